@@ -1,0 +1,1 @@
+"""Bayesian posteriors for every key of a stream."""

@@ -1,0 +1,53 @@
+"""The configuration file's options. Each layer checks the meaning of its own."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+from ruamel.yaml import YAML, YAMLError
+
+from pipeline.errors import ConfigError
+from pipeline.options import Section, convert, parse
+
+# What Kafka accepts in a topic's name.
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
+
+
+class EstimatorConfig(Section, frozen=True):
+    model: str
+    topic: Name | None = None
+    key: tuple[str, ...] | str = ()
+    fields: dict[str, Any] = field(default_factory=dict)
+    where: dict[str, Any] = field(default_factory=dict)
+    time: str | None = None
+    prior: dict[str, Any] | None = None
+    known: dict[str, Any] | None = None
+    categories: list[Any] | None = None
+    level: Annotated[float, Meta(gt=0, lt=1)] = 0.95
+    report: dict[str, Any] = field(default_factory=dict)
+
+
+class KafkaConfig(Section, frozen=True):
+    brokers: str | None = None
+
+
+class Config(Section, frozen=True):
+    estimators: dict[str, Any]
+    app: Name = "bayestream"
+    kafka: KafkaConfig = KafkaConfig()
+
+    def estimator_configs(self) -> dict[str, EstimatorConfig]:
+        if not self.estimators:
+            raise ConfigError("estimators: expected at least one estimator")
+        return {
+            convert(Name, name, "estimators"): parse(EstimatorConfig, options, name)
+            for name, options in self.estimators.items()
+        }
+
+
+def load_config(path: Path) -> Config:
+    try:
+        document = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except YAMLError as error:
+        raise ConfigError(f"{path}: {error}") from None
+    return parse(Config, document, "")

@@ -1,0 +1,91 @@
+"""Reads plain data into typed sections, with errors that name the option."""
+
+import difflib
+import re
+import typing
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from pipeline.errors import ConfigError
+
+SectionT = TypeVar("SectionT", bound="Section")
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_TYPE_WORDS = {
+    "float": "a number",
+    "int": "a whole number",
+    "str": "text",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+    "null": "nothing",
+}
+
+
+class Section(msgspec.Struct, frozen=True):
+    """A group of options. Its annotated fields are the only ones that `parse` accepts."""
+
+
+class Duration(float):
+    """Seconds, written with a unit: `500ms`, `90s`, `5m`, `6h`, `7d` or `2w`."""
+
+
+def parse(section: type[SectionT], given: object, path: str) -> SectionT:
+    """Build `section` from a mapping, or raise a ConfigError that starts with `path`."""
+    if not isinstance(given, Mapping):
+        raise ConfigError(f"{path or 'configuration'}: expected a mapping, found {shown(given)}")
+    fields = {field.encode_name: field for field in msgspec.structs.fields(section)}
+    for name in given:
+        if name not in fields:
+            raise ConfigError(f"{join(path, name)}: unknown option; {suggest(name, fields)}")
+    values = {}
+    for name, field in fields.items():
+        if name in given:
+            values[field.name] = convert(field.type, given[name], join(path, name))
+        elif field.required:
+            raise ConfigError(f"{join(path, name)}: this option is required")
+    return section(**values)
+
+
+def convert(kind: Any, given: object, path: str) -> Any:
+    """Check one value against a type annotation."""
+    for member in (kind, *typing.get_args(kind)):
+        is_section = isinstance(member, type) and issubclass(member, Section)
+        if is_section and typing.get_origin(kind) not in (list, tuple, dict) and given is not None:
+            return parse(member, given, path)
+    try:
+        return msgspec.convert(given, kind, dec_hook=_duration)
+    except msgspec.ValidationError as error:
+        raise ConfigError(f"{path}: {_in_plain_words(error)}, found {shown(given)}") from None
+
+
+def suggest(wrong: object, names: Collection[str]) -> str:
+    """The end of a message about a name that does not exist."""
+    close = difflib.get_close_matches(str(wrong).lower(), names, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"expected one of {', '.join(names)}"
+
+
+def join(path: str, name: object) -> str:
+    return f"{path}.{name}" if path else str(name)
+
+
+def shown(value: object) -> str:
+    return "nothing" if value is None else repr(value)
+
+
+def _duration(_kind: type, given: object) -> Duration:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|[smhdw])", str(given))
+    if not match or float(match[1]) == 0:
+        raise ValueError("expected a duration above zero, such as 90s, 5m, 6h or 7d")
+    return Duration(float(match[1]) * _SECONDS[match[2]])
+
+
+def _in_plain_words(error: msgspec.ValidationError) -> str:
+    def words(types: re.Match[str]) -> str:
+        return " or ".join(_TYPE_WORDS.get(name, name) for name in types[1].split(" | "))
+
+    expected = re.sub(r", got .*| - at `.*", "", str(error))
+    expected = re.sub(r"(\d)\.0\b", r"\1", re.sub(r"`([^`]*)`", words, expected))
+    return expected[0].lower() + expected[1:]
