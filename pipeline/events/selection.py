@@ -25,9 +25,10 @@ class Selection:
     name: str
     key: tuple[str, ...]
     needs: tuple[Need, ...]
-    where: Mapping[str, Any]  # as written in the configuration
+    where: Mapping[str, Any] | list[Any]  # as written in the configuration
     time: str | None
     faults: Callable[[Mapping[str, Floats]], Iterable[Fault]]
+    max_lead: float | None = None  # seconds by which an event's time may be ahead of the clock
 
 
 @dataclass(frozen=True)

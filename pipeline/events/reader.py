@@ -1,0 +1,26 @@
+"""The way into this layer: a batch in, and each estimator's events and rejections out."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from pipeline.events.decoder import Decoder
+from pipeline.events.records import Records
+from pipeline.events.selection import Reading, Selection
+from pipeline.events.selector import Selector
+from pipeline.events.table import Cells
+
+Batch: TypeAlias = Records | Cells
+
+
+class Reader:
+    """Reads one topic for all of its estimators, which share one decoding of each batch."""
+
+    def __init__(self, selections: Sequence[Selection], registry: Any = None) -> None:
+        self._selectors = [Selector(selection) for selection in selections]
+        paths = dict.fromkeys(path for selector in self._selectors for path in selector.paths)
+        self._decoder = Decoder(list(paths), registry)
+
+    def read(self, batch: Batch, now: float) -> dict[str, Reading]:
+        """Each estimator's reading, by name. Bad records are rejections, never exceptions."""
+        table = self._decoder.decode(batch) if isinstance(batch, Records) else batch.table()
+        return {selector.name: selector.select(table, now) for selector in self._selectors}
