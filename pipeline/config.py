@@ -1,13 +1,14 @@
 """The configuration file's options. Each layer checks the meaning of its own."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from pipeline.errors import ConfigError
-from pipeline.options import Section, convert, parse
+from pipeline.options import Secret, Section, convert, parse
 
 # What Kafka accepts in a topic's name.
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
@@ -25,10 +26,30 @@ class EstimatorConfig(Section, frozen=True):
     categories: list[Any] | None = None
     level: Annotated[float, Meta(gt=0, lt=1)] = 0.95
     report: dict[str, Any] = field(default_factory=dict)
+    start: Literal["earliest", "now"] = "earliest"
+    max_keys: Annotated[int, Meta(ge=1)] = 10_000_000
+
+
+class TlsConfig(Section, frozen=True):
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    key_password: Secret | None = None
+
+
+class SaslConfig(Section, frozen=True):
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
+    username: str | None = None
+    password: Secret | None = None
+    token: Secret | None = None
 
 
 class KafkaConfig(Section, frozen=True):
     brokers: str | None = None
+    shards: Annotated[int, Meta(ge=1, le=4096)] | None = None
+    replication_factor: Annotated[int, Meta(ge=1)] | None = None
+    tls: TlsConfig | bool | None = None
+    sasl: SaslConfig | None = None
 
 
 class Config(Section, frozen=True):

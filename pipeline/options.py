@@ -1,9 +1,12 @@
 """Reads plain data into typed sections, with errors that name the option."""
 
 import difflib
+import os
 import re
+import types
 import typing
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,6 +35,21 @@ class Duration(float):
     """Seconds, written with a unit: `500ms`, `90s`, `5m`, `6h`, `7d` or `2w`."""
 
 
+class Secret(Section, frozen=True):
+    """Where to find a secret. It is never written in the configuration, so cannot leak from it."""
+
+    env: str | None = None
+    file: str | None = None
+
+    def reveal(self) -> str:
+        """Read the secret afresh, so that a rotated one is picked up."""
+        if self.file is not None:
+            return Path(self.file).read_text(encoding="utf-8").rstrip("\r\n")
+        if secret := os.environ.get(self.env or ""):
+            return secret
+        raise ConfigError(f"the environment variable {self.env} should hold a secret, but is empty")
+
+
 def parse(section: type[SectionT], given: object, path: str) -> SectionT:
     """Build `section` from a mapping, or raise a ConfigError that starts with `path`."""
     if not isinstance(given, Mapping):
@@ -51,13 +69,19 @@ def parse(section: type[SectionT], given: object, path: str) -> SectionT:
 
 def convert(kind: Any, given: object, path: str) -> Any:
     """Check one value against a type annotation."""
-    for member in (kind, *typing.get_args(kind)):
+    members = typing.get_args(kind) if isinstance(kind, types.UnionType) else (kind,)
+    if Secret in members and given is not None:
+        return _secret(given, path)
+    for member in members:
         is_section = isinstance(member, type) and issubclass(member, Section)
-        if is_section and typing.get_origin(kind) not in (list, tuple, dict) and given is not None:
+        if is_section and (isinstance(given, Mapping) or member is kind):
             return parse(member, given, path)
     try:
         return msgspec.convert(given, kind, dec_hook=_duration)
     except msgspec.ValidationError as error:
+        if typing.get_origin(kind) is typing.Literal:
+            expected = suggest(given, typing.get_args(kind))
+            raise ConfigError(f"{path}: found {shown(given)}; {expected}") from None
         raise ConfigError(f"{path}: {_in_plain_words(error)}, found {shown(given)}") from None
 
 
@@ -75,6 +99,13 @@ def shown(value: object) -> str:
     return "nothing" if value is None else repr(value)
 
 
+def _secret(given: object, path: str) -> Secret:
+    # What was found is left out of the message: it may be the secret itself.
+    if not isinstance(given, Mapping) or list(given) not in (["env"], ["file"]):
+        raise ConfigError(f"{path}: expected {{env: VARIABLE}} or {{file: PATH}}")
+    return parse(Secret, given, path)
+
+
 def _duration(_kind: type, given: object) -> Duration:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|[smhdw])", str(given))
     if not match or float(match[1]) == 0:
@@ -83,8 +114,8 @@ def _duration(_kind: type, given: object) -> Duration:
 
 
 def _in_plain_words(error: msgspec.ValidationError) -> str:
-    def words(types: re.Match[str]) -> str:
-        return " or ".join(_TYPE_WORDS.get(name, name) for name in types[1].split(" | "))
+    def words(match: re.Match[str]) -> str:
+        return " or ".join(_TYPE_WORDS.get(name, name) for name in match[1].split(" | "))
 
     expected = re.sub(r", got .*| - at `.*", "", str(error))
     expected = re.sub(r"(\d)\.0\b", r"\1", re.sub(r"`([^`]*)`", words, expected))
