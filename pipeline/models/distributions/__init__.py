@@ -1,0 +1,1 @@
+"""Distributions on arrays: each object holds one distribution for every key."""

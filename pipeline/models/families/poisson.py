@@ -1,0 +1,23 @@
+"""Each event is a count over some exposure."""
+
+from collections.abc import Iterator, Sequence
+
+from pipeline.arrays import Fault
+from pipeline.models.families.rate import RateModel
+from pipeline.models.numerics.special import Numbers
+from pipeline.models.roles import Role, Values, amount_faults, count_faults
+
+
+class Poisson(RateModel):
+    roles = (Role("count"),)
+    optional_roles = (Role("exposure"),)
+
+    def faults(self, values: Values) -> Iterator[Fault]:
+        yield from count_faults(values, "count")
+        if "exposure" in values:
+            yield from amount_faults(values, "exposure")
+            impossible = (values["exposure"] == 0) & (values["count"] > 0)
+            yield Fault(impossible, "exposure", "a number > 0 when the count is above 0")
+
+    def terms(self, values: Values) -> Sequence[Numbers]:
+        return values["count"], values.get("exposure", 1.0)

@@ -1,0 +1,101 @@
+"""The interface under every model: statistics of an event, their merge, and the update.
+
+Evidence is a matrix with a row for each statistic and a column for each key. A column of zeros
+means no data. The prior is applied only when an answer is read.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pipeline.arrays import Fault, Floats, Ints, Tree
+from pipeline.errors import ConfigError
+from pipeline.models.distributions.base import Posterior
+from pipeline.models.numerics.special import Numbers
+from pipeline.models.priors import Prior
+from pipeline.models.roles import Role, Values
+from pipeline.options import Section, join, parse, suggest
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A model's options, as plain data. `path` starts each error message."""
+
+    name: str
+    fields: tuple[str, ...] = ()
+    prior: Mapping[str, Any] | None = None
+    known: Mapping[str, Any] | None = None
+    categories: Sequence[Any] | None = None
+    path: str = ""
+
+    def error(self, option: str, problem: str) -> ConfigError:
+        return ConfigError(f"{join(self.path, option)}: {problem}")
+
+
+class Model(ABC):
+    """A family must state `roles`, `statistics`, `prior_type`, `terms`, `update` and `mle`."""
+
+    roles: tuple[Role, ...]
+    optional_roles: ClassVar[tuple[Role, ...]] = ()  # read only if the user maps them
+    statistics: tuple[str, ...]
+    prior_type: ClassVar[type[Prior]]
+    known_type: ClassVar[type[Section] | None] = None
+    categories: tuple[str, ...] = ()
+
+    def __init__(self, setup: Setup) -> None:
+        self.name = setup.name
+        names = [role.name for role in (*self.roles, *self.optional_roles)]
+        for field in setup.fields:
+            if field not in names:
+                problem = f"{self.name} has no such role; {suggest(field, names)}"
+                raise setup.error(f"fields.{field}", problem)
+        self.roles = (*self.roles, *(r for r in self.optional_roles if r.name in setup.fields))
+        if setup.categories is not None and not self.categories:
+            raise setup.error("categories", f"{self.name} has no categories")
+        if self.known_type is not None:
+            self.known: Any = parse(self.known_type, setup.known or {}, join(setup.path, "known"))
+        elif setup.known:
+            raise setup.error("known", f"{self.name} takes no known values")
+        self.prior: Any = self.prior_type.read(setup.prior or {}, join(setup.path, "prior"))
+
+    def faults(self, values: Values) -> Iterable[Fault]:
+        """The events that this model cannot have produced. Values are already finite."""
+        return ()
+
+    @abstractmethod
+    def terms(self, values: Values) -> Sequence[Numbers]:
+        """What each event adds to each statistic: an array, or one number for all events."""
+
+    def observe(self, values: Values, groups: Ints, size: int) -> Floats:
+        """The evidence of `size` keys, where event `i` belongs to key `groups[i]`."""
+        evidence = np.empty((len(self.statistics), size))
+        for row, term in zip(evidence, self.terms(values), strict=True):
+            if isinstance(term, np.ndarray):
+                row[:] = np.bincount(groups, term, size)
+            else:
+                row[:] = np.bincount(groups, minlength=size) * term
+        return evidence
+
+    def merge(self, a: Floats, b: Floats) -> Floats:
+        return a + b
+
+    def discount(self, evidence: Floats, factors: Floats) -> Floats:
+        """The evidence as if each key's events weighed `factors` times as much."""
+        return evidence * factors
+
+    def describe(self, evidence: Floats) -> dict[str, Tree]:
+        """A snapshot's `evidence`."""
+        return dict(zip(self.statistics, evidence, strict=True))
+
+    @abstractmethod
+    def update(self, evidence: Floats) -> Posterior:
+        """The conjugate update of `self.prior`."""
+
+    def posterior(self, evidence: Floats) -> Posterior:
+        return self.update(evidence)
+
+    @abstractmethod
+    def mle(self, evidence: Floats) -> Floats: ...

@@ -1,0 +1,67 @@
+"""Tails and quantiles of Gamma and Beta distributions whose shapes are large.
+
+There SciPy is slow, and wrong in the far tails, while the logarithm of a Gamma variable is normal
+but for a short polynomial (Cornish and Fisher). A Beta's logit is a difference of two of them.
+"""
+
+import numpy as np
+
+from pipeline.arrays import Floats
+from pipeline.models.numerics.special import ndtr, ndtri
+
+# From here on, a quantile is off by under 1e-10 of itself, out to tails of 1e-12.
+LARGE_SHAPE = 3e4
+_FARTHEST_SCORE = 60.0
+
+
+class LogRatio:
+    """log(A / E[A]) - log(B / E[B]) for Gamma variables of large shapes; B may be a constant."""
+
+    def __init__(self, shape: Floats, other_shape: Floats | None = None) -> None:
+        cumulants = _log_gamma_cumulants(shape)
+        if other_shape is not None:
+            others = _log_gamma_cumulants(other_shape)
+            cumulants = [k - (-1) ** order * others[order] for order, k in enumerate(cumulants)]
+        self._mean, variance, third, fourth, fifth = cumulants
+        self._sd = np.sqrt(variance)
+        skew = third / variance / self._sd
+        kurtosis = fourth / variance / variance
+        tilt = fifth / variance / variance / self._sd
+        mixed, cubed = skew * kurtosis, skew * skew * skew
+        self._coefficients = (
+            tilt / 120 - mixed / 24 + cubed / 27,
+            kurtosis / 24 - skew**2 / 18,
+            skew / 6 - tilt / 20 + mixed * 5 / 24 - cubed * 53 / 324,
+            1 - kurtosis / 8 + skew**2 * 5 / 36,
+            -skew / 6 + tilt / 40 - mixed / 12 + cubed * 17 / 324,
+        )
+
+    def cut(self, p: Floats, upper: bool) -> Floats:
+        score = -ndtri(p) if upper else ndtri(p)
+        return np.where(np.isinf(score), score, self._mean + self._sd * self._bend(score))
+
+    def tail(self, value: Floats, upper: bool) -> Floats:
+        target = np.clip((value - self._mean) / self._sd, -_FARTHEST_SCORE, _FARTHEST_SCORE)
+        score = target
+        a, b, c, d, _ = self._coefficients
+        for _ in range(3):
+            slope = ((4 * a * score + 3 * b) * score + 2 * c) * score + d
+            score = score - (self._bend(score) - target) / slope
+        return ndtr(-score if upper else score)
+
+    def _bend(self, score: Floats) -> Floats:
+        a, b, c, d, e = self._coefficients
+        return (((a * score + b) * score + c) * score + d) * score + e
+
+
+def _log_gamma_cumulants(shape: Floats) -> list[Floats]:
+    """The polygamma functions by their asymptotic series, the first without its log(shape)."""
+    r = 1 / shape
+    square = r * r
+    return [
+        -r * (1 / 2 + r / 12),
+        r * (1 + r * (1 / 2 + r / 6)),
+        -square * (1 + r),
+        square * r * (2 + 3 * r),
+        -6 * square * square,
+    ]
