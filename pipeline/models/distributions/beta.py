@@ -26,7 +26,8 @@ class Beta(Posterior):
     def __init__(self, alpha: Numbers, beta: Numbers) -> None:
         self._stated = alpha, beta = floats(alpha, beta)
         proper = (alpha > 0) & (beta > 0)
-        self.alpha, self.beta = np.where(proper, alpha, np.nan), np.where(proper, beta, np.nan)
+        self.alpha: Floats = np.where(proper, alpha, np.nan)
+        self.beta: Floats = np.where(proper, beta, np.nan)
 
     def describe(self) -> dict[str, Tree]:
         return {"family": "beta", "alpha": self._stated[0], "beta": self._stated[1]}

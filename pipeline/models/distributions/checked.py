@@ -34,6 +34,6 @@ def checked_cut(
     before, after = (overshoot(cut[doubted] * (1 + nudge)) for nudge in (-_NUDGE, _NUDGE))
     doubted[doubted.copy()] = ~((before <= 0) & (after >= 0))
     if doubted.any():
-        root = find_root(lambda u: overshoot(from_line(u)), -_FARTHEST_LOG, _FARTHEST_LOG)
-        cut[doubted] = from_line(root)
+        reach = np.full(doubted.sum(), _FARTHEST_LOG)
+        cut[doubted] = from_line(find_root(lambda u: overshoot(from_line(u)), -reach, reach))
     return cut

@@ -16,7 +16,8 @@ class Gamma(Posterior):
     def __init__(self, shape: Numbers, rate: Numbers) -> None:
         self._stated = shape, rate = floats(shape, rate)
         proper = (shape > 0) & (rate > 0)
-        self.shape, self.rate = np.where(proper, shape, np.nan), np.where(proper, rate, np.nan)
+        self.shape: Floats = np.where(proper, shape, np.nan)
+        self.rate: Floats = np.where(proper, rate, np.nan)
 
     def describe(self) -> dict[str, Tree]:
         return {"family": "gamma", "shape": self._stated[0], "rate": self._stated[1]}
@@ -54,7 +55,8 @@ class Gamma(Posterior):
 
 
 def _tail(upper: bool, x: Floats, shape: Floats) -> Floats:
-    return np.minimum((special.gammaincc if upper else special.gammainc)(shape, x), 1.0)
+    tail: Floats = (special.gammaincc if upper else special.gammainc)(shape, x)
+    return np.minimum(tail, 1)
 
 
 def _cut(upper: bool, p: Floats, shape: Floats) -> Floats:

@@ -10,7 +10,7 @@ from pipeline.models.roles import Role, Values, count_faults
 
 
 class Binomial(ProbabilityModel):
-    roles = (Role("successes"),)
+    roles: tuple[Role, ...] = (Role("successes"),)
     optional_roles = (Role("trials"), Role("failures"))
 
     def __init__(self, setup: Setup) -> None:

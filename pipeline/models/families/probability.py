@@ -23,4 +23,4 @@ class ProbabilityModel(Model):
 
     @quietly
     def mle(self, evidence: Floats) -> Floats:
-        return evidence[0, :] / evidence.sum(axis=0)
+        return evidence[0, :] / (evidence[0, :] + evidence[1, :])
