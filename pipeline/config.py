@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
+from pipeline.config_file import read_yaml
 from pipeline.errors import ConfigError
 from pipeline.options import Secret, Section, convert, parse
 
@@ -19,7 +18,7 @@ class EstimatorConfig(Section, frozen=True):
     topic: Name | None = None
     key: tuple[str, ...] | str = ()
     fields: dict[str, Any] = field(default_factory=dict)
-    where: dict[str, Any] = field(default_factory=dict)
+    where: dict[str, Any] | list[Any] = field(default_factory=dict)
     time: str | None = None
     prior: dict[str, Any] | None = None
     known: dict[str, Any] | None = None
@@ -67,8 +66,4 @@ class Config(Section, frozen=True):
 
 
 def load_config(path: Path) -> Config:
-    try:
-        document = YAML(typ="safe", pure=True).load(path.read_bytes())
-    except YAMLError as error:
-        raise ConfigError(f"{path}: {error}") from None
-    return parse(Config, document, "")
+    return parse(Config, read_yaml(path), "")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import compress
 from typing import Annotated, Any, NamedTuple
+from unicodedata import is_normalized
 
 import msgspec
 import numpy as np
@@ -24,6 +25,8 @@ class KeyPart(NamedTuple):
 
 def key_part(column: Column) -> KeyPart:
     if isinstance(column, pl.Series):
+        if not column.str.len_chars().equals(column.str.len_bytes()):
+            column = column.str.normalize("NFC")
         good = (column.str.len_chars() <= MAX_KEY_CHARACTERS) & ~column.str.contains(
             KEY_SEPARATOR, literal=True
         )
@@ -61,6 +64,7 @@ def joined(parts: Sequence[Column], kept: Mask) -> tuple[list[str], Ints | None]
 
 def _are_plain(values: list[object]) -> bool:
     try:
-        return KEY_SEPARATOR not in "".join(msgspec.convert(values, _SHORT_TEXTS))
+        text = "".join(msgspec.convert(values, _SHORT_TEXTS))
     except msgspec.ValidationError:
         return False
+    return KEY_SEPARATOR not in text and (text.isascii() or is_normalized("NFC", text))

@@ -1,7 +1,7 @@
 """The way into this layer: a batch in, and each estimator's events and rejections out."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from pipeline.events.decoder import Decoder
 from pipeline.events.records import Records
@@ -12,13 +12,27 @@ from pipeline.events.table import Cells
 Batch: TypeAlias = Records | Cells
 
 
+class Fields(NamedTuple):
+    """What a reader wants of a table."""
+
+    paths: list[str]
+    numeric: set[str]  # those that may hold numbers, rather than names
+    times: set[str]
+    others: bool = False  # whether to keep the remaining columns too
+
+
 class Reader:
     """Reads one topic for all of its estimators, which share one decoding of each batch."""
 
     def __init__(self, selections: Sequence[Selection], registry: Any = None) -> None:
         self._selectors = [Selector(selection) for selection in selections]
         paths = dict.fromkeys(path for selector in self._selectors for path in selector.paths)
-        self._decoder = Decoder(list(paths), registry)
+        self.fields = Fields(
+            list(paths),
+            {path for selector in self._selectors for path in selector.numeric_paths},
+            {path for selector in self._selectors for path in selector.time_paths},
+        )
+        self._decoder = Decoder(self.fields.paths, registry)
 
     def read(self, batch: Batch, now: float) -> dict[str, Reading]:
         """Each estimator's reading, by name. Bad records are rejections, never exceptions."""

@@ -38,6 +38,12 @@ class Records:
         starts = np.append(0, ends + 1)[:-1]
         return cls(data, starts, ends, np.full(len(ends), time), np.arange(len(ends)) + first_line)
 
+    @classmethod
+    def from_values(cls, values: Sequence[bytes], places: Ints) -> Self:
+        sizes = np.fromiter(map(len, values), np.int64, len(values))
+        ends = np.cumsum(sizes + 1) - 1
+        return cls(b"\n".join(values), ends - sizes, ends, np.full(len(ends), np.nan), places)
+
     def __len__(self) -> int:
         return len(self.starts)
 

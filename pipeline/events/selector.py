@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from pipeline.arrays import Floats, Mask
-from pipeline.errors import ConfigError
 from pipeline.events import columns
 from pipeline.events.columns import Column
 from pipeline.events.conditions import Test, parse_outcome, parse_where
@@ -36,17 +35,15 @@ class Selector:
         self.name = name = selection.name
         self._selection = selection
         self.key = [checked_path(path, f"{name}.key") for path in selection.key]
-        if len(set(self.key)) < len(self.key):
-            raise ConfigError(f"{name}.key: expected each field once, found {self.key}")
         self._where = parse_where(selection.where, f"{name}.where")
         self._roles = {need.role: _tests_for(need, name) for need in selection.needs}
         self._time = None
         if selection.time is not None:
             self._time = checked_path(selection.time, f"{name}.time")
         tests = self._where + [test for tests in self._roles.values() for test in tests]
-        time = [self._time] if self._time else []
-        self.paths = list(dict.fromkeys(self.key + [test.path for test in tests] + time))
-        self.numeric_paths = {test.path for test in tests if test.numeric} | set(time)
+        self.time_paths = [self._time] if self._time else []
+        self.paths = self.key + [test.path for test in tests] + self.time_paths
+        self.numeric_paths = [test.path for test in tests if test.numeric]
 
     def select(self, table: Table, now: float) -> Reading:
         problems: list[_Problem] = []

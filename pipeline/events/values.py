@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
@@ -19,6 +20,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FLAG_WORDS = dict.fromkeys(("true", "t", "yes", "y"), 1.0) | dict.fromkeys(
     ("false", "f", "no", "n"), 0.0
 )
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _LONGEST_SHOWN = 80
 
 
@@ -50,10 +52,13 @@ def as_flag(value: object) -> float:
 
 
 def as_text(value: object) -> str:
-    """The one spelling that a value has as a name, so that 7, 7.0 and "7" are the same."""
+    """The one spelling that a value has as a name, so that 7, 7.0 and "7" are the same.
+
+    So are an accented letter and the same letter followed by its accent.
+    """
     match value:
         case str():
-            return value
+            return unicodedata.normalize("NFC", value)
         case bool():
             return "true" if value else "false"
         case int() | Decimal() | UUID():
@@ -78,7 +83,7 @@ def as_key(value: object) -> str:
 
 def choice_of(choices: Sequence[str]) -> Rule:
     """A rule that gives a value's index. Letter case counts only where it tells choices apart."""
-    exact = {choice: index for index, choice in enumerate(choices)}
+    exact = {as_text(choice): index for index, choice in enumerate(choices)}
     folded = {choice.casefold(): index for choice, index in exact.items()}
     loose = folded if len(folded) == len(exact) else {}
     expected = f"one of {', '.join(choices)}"
@@ -92,6 +97,11 @@ def choice_of(choices: Sequence[str]) -> Rule:
     return as_choice
 
 
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that a terminal obeys none of them."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def quoted(value: object) -> str:
     """A value as its sender wrote it, short and on one line, for a message."""
     match value:
@@ -100,7 +110,7 @@ def quoted(value: object) -> str:
         case list():
             return "a list"
         case str() | bool():
-            text = json.dumps(value, ensure_ascii=False)
+            text = printable(json.dumps(value, ensure_ascii=False)[: _LONGEST_SHOWN + 1])
         case int() | float() | Decimal() | UUID() | date() | bytes():
             text = str(value)
         case _:

@@ -1,0 +1,54 @@
+"""Reads YAML so that what looks like a name stays text, and a mistake is named by its line."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import ScalarNode
+
+from pipeline.errors import ConfigError
+
+
+class _Constructor(SafeConstructor):
+    """YAML 1.2 already has `NO` as text, `1e-3` as a number, and no repeated keys."""
+
+    def text(self, node: ScalarNode) -> str:
+        # JSON is YAML, and it writes an emoji as two escapes.
+        return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def whole_number(self, node: ScalarNode) -> Any:
+        is_code = re.match(r"0\w", node.value)  # 007, 0x1F
+        return node.value if is_code else self.construct_yaml_int(node)
+
+
+for _tag, _construct in {
+    "str": _Constructor.text,
+    "timestamp": _Constructor.text,
+    "value": _Constructor.text,
+    "int": _Constructor.whole_number,
+}.items():
+    _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", _construct)
+
+
+def read_yaml(path: Path) -> object:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    try:
+        return yaml.load(path.read_bytes())
+    except MarkedYAMLError as error:
+        raise ConfigError(f"{path}, line {error.problem_mark.line + 1}: {_cause(error)}") from None
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        raise ConfigError(f"{path}: not YAML in UTF-8: {str(error).splitlines()[0]}") from None
+
+
+def _cause(error: MarkedYAMLError) -> str:
+    if repeated := re.match(r'found duplicate key (".*?")', error.problem):
+        return f"{repeated[1]} is given twice"
+    if "'\\t'" in error.problem:
+        return "indent with spaces, as YAML allows no tab here"
+    if error.context and error.context_mark:
+        return f"{error.problem} ({error.context} on line {error.context_mark.line + 1})"
+    return str(error.problem)
