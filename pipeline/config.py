@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from pipeline.config_file import read_yaml
 from pipeline.errors import ConfigError
+from pipeline.events.registry import RegistryConfig
 from pipeline.options import Secret, Section, convert, parse
 
 # What Kafka accepts in a topic's name.
@@ -55,6 +56,7 @@ class Config(Section, frozen=True):
     estimators: dict[str, Any]
     app: Name = "bayestream"
     kafka: KafkaConfig = KafkaConfig()
+    registry: RegistryConfig | None = None
 
     def estimator_configs(self) -> dict[str, EstimatorConfig]:
         if not self.estimators:

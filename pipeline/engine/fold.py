@@ -9,13 +9,16 @@ from pipeline.engine.rows import Rows
 from pipeline.engine.table import Table
 from pipeline.engine.tally import LATEST
 from pipeline.events.reader import Batch, Reader
+from pipeline.events.registry import Registry
 from pipeline.events.selection import Reading
 
 
 class Fold:
-    def __init__(self, estimators: Iterable[Estimator]) -> None:
+    def __init__(self, estimators: Iterable[Estimator], registry: Registry | None = None) -> None:
         self._estimators = {estimator.name: estimator for estimator in estimators}
-        self._reader = Reader([estimator.selection for estimator in self._estimators.values()])
+        selections = [estimator.selection for estimator in self._estimators.values()]
+        self._reader = Reader(selections, registry)
+        self.fields = self._reader.fields
         self._tables = self._empty_tables()
 
     def __len__(self) -> int:

@@ -120,7 +120,9 @@ def _packed(values: list[Any]) -> Floats:
 
 def _iso_times(column: Column) -> Floats:
     if not isinstance(column, pl.Series):
-        column = pl.Series([value if type(value) is str else None for value in column], dtype=str)
+        column = pl.Series(
+            [value if type(value) is str else None for value in column], dtype=pl.String
+        )
     text = column.set(~column.str.contains(_ISO_TIME).fill_null(False), None)
     text = text.str.replace(" ", "T", literal=True).str.strip_suffix("Z")
     found = text.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
@@ -128,7 +130,7 @@ def _iso_times(column: Column) -> Floats:
     if found.null_count() > text.null_count():
         offset = text.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
         micros = micros.fill_null(offset.to_physical())
-    return micros.to_numpy() / 1e6
+    return np.divide(micros.to_numpy(), 1e6, dtype=float)
 
 
 def _label(value: object) -> object:

@@ -55,8 +55,8 @@ def parse_where(given: object, option: str) -> list[Test]:
         return _parse_tests(checked_path(given["field"], f"{option}.field"), tests, option, False)
     found = []
     for path, wanted in given.items():
-        tests = wanted if isinstance(wanted, Mapping) else {"in": wanted}
-        found += _parse_tests(checked_path(path, option), tests, f"{option}.{path}", False)
+        own = wanted if isinstance(wanted, Mapping) else {"in": wanted}
+        found += _parse_tests(checked_path(path, option), own, f"{option}.{path}", False)
     return found
 
 

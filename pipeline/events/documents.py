@@ -1,6 +1,6 @@
 """Decodes JSON records, a whole buffer at a time wherever that cannot misplace a boundary."""
 
-from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -14,75 +14,87 @@ from pipeline.events.selection import Rejection
 _NOT_DECODED = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 _EXCERPT_BYTES = 80
 # A run that fails is tried again in runs of this length, and those record by record.
-_SHORT_RUN = 16
+_SHORT_RUN = 12
 
 
-@dataclass
 class Decoded:
-    """Events in the order decoded, which need not be the order of their records."""
+    """Events and their records' rows. A record's events stay together, but records may not."""
 
-    events: list[Any] = field(default_factory=list)
-    rows: list[Ints] = field(default_factory=list)
-    rejections: list[Rejection] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.rejections: list[Rejection] = []
+        self._run_events: list[Any] = []
+        self._run_rows: list[Ints] = []
+        self._events: list[Any] = []
+        self._rows: list[int] = []
+
+    def add_run(self, events: list[Any], rows: Ints) -> None:
+        self._run_events = self._run_events + events if self._run_events else events
+        self._run_rows.append(rows)
 
     def add(self, row: int, found: Any) -> None:
         """Take what one record holds: an event, a list of them, or None."""
-        events = found if isinstance(found, list) else [] if found is None else [found]
-        self.events += events
-        self.rows.append(np.full(len(events), row))
+        events = found if type(found) is list else [] if found is None else [found]
+        self._events += events
+        self._rows += [row] * len(events)
 
-    def event_rows(self) -> Ints:
-        return np.concatenate(self.rows) if self.rows else np.zeros(0, np.int64)
+    def events(self) -> list[Any]:
+        return self._run_events + self._events if self._events else self._run_events
+
+    def rows(self) -> Ints:
+        return np.concatenate([*self._run_rows, np.array(self._rows, np.int64)])
 
 
 class JsonDecoder:
     def __init__(self, struct: Any) -> None:
+        self.document_type = struct | list[struct] | None
         self._objects = msgspec.json.Decoder(struct).decode_lines
-        self._document = msgspec.json.Decoder(struct | list[struct] | None).decode
+        self._document = msgspec.json.Decoder(self.document_type).decode
 
     def decode(self, records: Records, rows: Ints, into: Decoded) -> None:
         """Decode these rows, none of which is empty or too large."""
         plain = _are_objects(records, rows)
-        if len(rows) and plain.all() and rows[-1] - rows[0] == len(rows) - 1:
-            self._decode_run(records, rows, into)
-            return
-        for row in rows[~plain].tolist():
-            self.decode_one(records.value(row), row, into)
-        if len(rows := rows[plain]):
-            for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
-                self._decode_run(records, run, into)
+        if not plain.all():
+            self._decode_singly(records, rows[~plain], into)
+            rows = rows[plain]
+        if len(rows):
+            rows = self._decode_runs(records, rows, _edges_of_runs(rows), into)
+        if len(rows):
+            edges = sorted({*_edges_of_runs(rows), *range(0, len(rows), _SHORT_RUN)})
+            self._decode_singly(records, self._decode_runs(records, rows, edges, into), into)
 
-    def decode_one(self, value: bytes, row: int, into: Decoded) -> None:
-        try:
-            if value := value.removeprefix(b"\xef\xbb\xbf").strip():
-                into.add(row, self._document(value))
-        except RecursionError:
-            detail = f"expected at most {MAX_NESTING} levels of nesting"
-            into.rejections.append(Rejection(row, "too_large", detail))
-        except _NOT_DECODED as error:
-            excerpt = value[:_EXCERPT_BYTES].decode(errors="replace")
-            cause = str(error).removeprefix("JSON is malformed: ")
-            detail = f"expected a JSON object, found {excerpt!r}: {cause}"
-            into.rejections.append(Rejection(row, "malformed", detail))
+    def _decode_runs(self, records: Records, rows: Ints, edges: list[int], into: Decoded) -> Ints:
+        """Decode each run of adjacent records in one call. Returns the rows of runs that failed.
 
-    def _decode_run(self, records: Records, rows: Ints, into: Decoded) -> None:
-        # `}` then `{` is never valid inside a JSON value, so no object can span two records.
-        # A record can still hold two objects, which the count gives away.
-        try:
-            events = self._objects(
-                memoryview(records.data)[records.starts[rows[0]] : records.ends[rows[-1]]]
-            )
-        except _NOT_DECODED:
-            events = []
-        if len(events) == len(rows):
-            into.events += events
-            into.rows.append(rows)
-        elif len(rows) > _SHORT_RUN:
-            for start in range(0, len(rows), _SHORT_RUN):
-                self._decode_run(records, rows[start : start + _SHORT_RUN], into)
-        else:
-            for row in rows.tolist():
-                self.decode_one(records.value(row), row, into)
+        `}` then `{` is never valid inside a JSON value, so no object can span two records.
+        A record can still hold two objects, which the count gives away.
+        """
+        data, bounds = memoryview(records.data), np.array(edges)
+        starts = records.starts[rows[bounds[:-1]]].tolist()
+        ends = records.ends[rows[bounds[1:] - 1]].tolist()
+        events: list[Any] = []
+        failed = np.zeros(len(rows), bool)
+        for (first, stop), start, end in zip(pairwise(edges), starts, ends, strict=True):
+            try:
+                found = self._objects(data[start:end])
+            except _NOT_DECODED:
+                found = []
+            if len(found) != stop - first:
+                failed[first:stop] = True
+            elif events:
+                events += found
+            else:
+                events = found
+        is_whole = len(events) == len(rows)
+        into.add_run(events, rows if is_whole else rows[~failed])
+        return rows[:0] if is_whole else rows[failed]
+
+    def _decode_singly(self, records: Records, rows: Ints, into: Decoded) -> None:
+        for row, value in zip(rows.tolist(), records.values(rows), strict=True):
+            try:
+                if value := value.removeprefix(b"\xef\xbb\xbf").strip():
+                    into.add(row, self._document(value))
+            except _NOT_DECODED as error:
+                into.rejections.append(_rejection(row, value, error))
 
 
 def rows_to_decode(records: Records, into: Decoded) -> Ints:
@@ -93,6 +105,12 @@ def rows_to_decode(records: Records, into: Decoded) -> Ints:
         detail = f"expected a record of at most {MAX_RECORD_BYTES // 2**20} MiB"
         into.rejections.append(Rejection(row, "too_large", detail))
     return ((sizes > 0) & ~too_large).nonzero()[0]
+
+
+def _edges_of_runs(rows: Ints) -> list[int]:
+    if rows[-1] - rows[0] == len(rows) - 1:
+        return [0, len(rows)]
+    return [0, *(np.flatnonzero(np.diff(rows) > 1) + 1).tolist(), len(rows)]
 
 
 def _are_objects(records: Records, rows: Ints) -> Mask:
@@ -107,3 +125,16 @@ def _are_objects(records: Records, rows: Ints) -> Mask:
         closed |= ends_line & (data[last - 1] == ord("}"))
     plain: Mask = closed & (data[starts] == ord("{"))
     return plain
+
+
+def _rejection(row: int, value: bytes, error: Exception) -> Rejection:
+    if isinstance(error, RecursionError):
+        return Rejection(row, "too_large", f"expected at most {MAX_NESTING} levels of nesting")
+    if value[0] == 0:
+        detail = "expected JSON, found what looks like a schema's id; configure `registry`"
+        return Rejection(row, "malformed", detail)
+    excerpt = value[:_EXCERPT_BYTES].decode(errors="replace")
+    cause = str(error).removeprefix("JSON is malformed: ")
+    if isinstance(error, msgspec.ValidationError) and "out of range" not in cause:
+        cause = "other JSON than an object or a list of objects"
+    return Rejection(row, "malformed", f"expected a JSON object, found {excerpt!r}: {cause}")

@@ -29,6 +29,7 @@ class Records:
     times: Floats  # epoch seconds; NaN where the source has none
     places: Ints  # offsets in a partition, or line numbers in a file
     envelope: Callable[[int], Envelope] = lambda _row: Envelope()
+    unit: str = "line"  # what `places` counts in a file
 
     @classmethod
     def from_lines(cls, data: bytes, time: float = np.nan, first_line: int = 1) -> Self:
@@ -50,6 +51,10 @@ class Records:
     def value(self, row: int) -> bytes:
         return bytes(self.data[self.starts[row] : self.ends[row]])
 
+    def values(self, rows: Ints) -> list[bytes]:
+        bounds = zip(self.starts[rows].tolist(), self.ends[rows].tolist(), strict=True)
+        return [bytes(self.data[start:end]) for start, end in bounds]
+
     def part(self, start: int, stop: int) -> "Records":
         rows = slice(start, stop)
         return Records(
@@ -59,4 +64,5 @@ class Records:
             self.times[rows],
             self.places[rows],
             lambda row: self.envelope(row + start),
+            self.unit,
         )

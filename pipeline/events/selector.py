@@ -59,7 +59,7 @@ class Selector:
                 path = self._roles[role][0].path
                 problems.append(_Problem(mask, role, path, "impossible", expected))
 
-        rejected = {}
+        rejected: dict[int, Rejection] = {}
         for problem in problems:
             for rejection in _rejections(problem, wanted, table):
                 rejected.setdefault(rejection.row, rejection)

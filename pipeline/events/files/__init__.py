@@ -53,8 +53,7 @@ def read_json_records(
         if isinstance(batch, Records):
             rows = (batch.ends > batch.starts).nonzero()[0]
             if len(rows) < len(batch):
-                values = [batch.value(row) for row in rows.tolist()]
-                batch = Records.from_values(values, batch.places[rows])
+                batch = Records.from_values(batch.values(rows), batch.places[rows])
             yield batch
         elif batch.rejections:
             row, _, detail = min(batch.rejections)

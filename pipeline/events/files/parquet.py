@@ -1,6 +1,7 @@
 """Parquet rows become JSON records, which gives nested columns and typed values the same rules."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -26,7 +27,9 @@ def read_parquet(source: Path | IO[bytes], fields: Fields | None) -> Iterator[Re
         ).with_columns(cs.binary().cast(pl.String))
         row = 1
         for frame in scan.collect_batches(chunk_size=_ROWS_IN_A_BATCH):
-            yield Records.from_lines(frame.write_ndjson().encode(), first_line=row)
+            yield replace(
+                Records.from_lines(frame.write_ndjson().encode(), first_line=row), unit="row"
+            )
             row += len(frame)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise Unusable(f"cannot be read as Parquet: {str(error).splitlines()[0]}") from None
