@@ -52,10 +52,22 @@ class KafkaConfig(Section, frozen=True):
     sasl: SaslConfig | None = None
 
 
+class WebConfig(Section, frozen=True):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 6066
+    advertised_url: Annotated[str, Meta(pattern=r"^https?://[^/@\s]+/?\Z")] | None = None
+    token: Secret | None = None
+    allow_anonymous: bool = False
+    allowed_hosts: tuple[str, ...] = ()
+    max_series: Annotated[int, Meta(ge=0)] = 8000
+    pinned: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+
+
 class Config(Section, frozen=True):
     estimators: dict[str, Any]
     app: Name = "bayestream"
     kafka: KafkaConfig = KafkaConfig()
+    web: WebConfig = field(default_factory=WebConfig)
     registry: RegistryConfig | None = None
 
     def estimator_configs(self) -> dict[str, EstimatorConfig]:
