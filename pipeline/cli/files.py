@@ -74,7 +74,7 @@ def fold_files(
     skip_bad: bool = False,
     dialect: "Dialect | None" = None,
 ) -> dict[str, "Rows"]:
-    """Each estimator's evidence from all the files. Whatever was left out is summed up."""
+    """Each estimator's evidence from all the files, in key order."""
     from pipeline.cli.outcomes import Outcomes, place_in
     from pipeline.engine.fold import Fold
     from pipeline.events.files import Dialect, read_batches
@@ -95,7 +95,7 @@ def fold_files(
     for name, outcome in outcomes.items():
         if outcome.rejected or not outcome.events:
             click.echo(f"{name}: {outcome.summary()}", err=True)
-    return fold.drain()
+    return {name: _in_key_order(rows) for name, rows in fold.drain().items()}
 
 
 @contextmanager
@@ -114,8 +114,14 @@ def progress(files: Sequence[Path]) -> Iterator[Callable[[int], None]]:
         yield lambda count: bar.advance(task, count)
 
 
+def _in_key_order(rows: "Rows") -> "Rows":
+    import polars as pl
+
+    return rows.take(pl.Series(rows.keys, dtype=pl.String).arg_sort().cast(pl.Int64).to_numpy())
+
+
 def _refusal(place: str, name: str, detail: str, estimators: Mapping[str, "Estimator"]) -> str:
-    advice = "Correct it, or leave out bad rows with --skip-bad."
+    advice = "--skip-bad leaves out bad rows"
     if len(estimators) == 1:
-        return f"{place}: {detail}\n{advice}"
-    return f"{place}, for {name}: {detail}\n{advice} --estimator picks who reads these files."
+        return f"{place}: {detail} ({advice})"
+    return f"{place}, for {name}: {detail} ({advice}; --estimator picks who reads the files)"

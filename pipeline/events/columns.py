@@ -130,7 +130,7 @@ def _iso_times(column: Column) -> Floats:
     if found.null_count() > text.null_count():
         offset = text.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
         micros = micros.fill_null(offset.to_physical())
-    return np.divide(micros.to_numpy(), 1e6, dtype=float)
+    return np.asarray(micros.to_numpy() / 1e6)
 
 
 def _label(value: object) -> object:

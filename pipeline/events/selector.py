@@ -72,7 +72,7 @@ class Selector:
         if not kept.all():
             values = {role: column[kept] for role, column in values.items()}
             times, rows = times[kept], rows[kept]
-        events = Events(*joined([part.texts for part in parts], kept), values, times)
+        events = Events(*joined(parts, kept), values, times)
         rejections = sorted([*table.rejections, *rejected.values()])
         counted = int(np.count_nonzero(rows[1:] != rows[:-1])) + bool(len(rows))
         return Reading(events, rejections, table.records - counted - len(rejections))

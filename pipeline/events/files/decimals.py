@@ -23,13 +23,20 @@ class Decimals:
         self._given = given
         self._seen: set[str] = set()
 
-    def normalised(self, frame: pl.DataFrame, numeric: list[str], lines: Ints) -> pl.DataFrame:
-        marks = [",", *_SPACES]
-        # A clean file costs one search for marks: its points need a look only beside odd ones.
-        if self._separator == ";" or "," in (self._given, *self._seen):
-            marks.append(".")
-        if not any(frame[name].str.contains_any(marks).any() for name in numeric):
-            self._note_points(frame, numeric)
+    def normalised(
+        self, frame: pl.DataFrame, numeric: list[str], lines: Ints, text: str
+    ) -> pl.DataFrame:
+        """`text` is what the frame was parsed from, which shows quickly what it cannot hold."""
+        # Points need a look only where they might stand between thousands.
+        points = "." * (self._separator == ";" or "," in (self._given, *self._seen))
+        marks = [
+            mark
+            for mark in f",{_SPACES}{points}"
+            if '"' in text or (mark in text and mark != self._separator)
+        ]
+        if not marks or not any(frame[name].str.contains_any(marks).any() for name in numeric):
+            if "." in text:
+                self._note_points(frame, numeric)
             return frame
         fits = {
             name: {mark: frame[name].str.contains(pattern) for mark, pattern in _NUMBER.items()}

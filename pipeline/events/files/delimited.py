@@ -10,6 +10,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from pipeline.events.files.dates import Dates
 from pipeline.events.files.decimals import Decimals
 from pipeline.events.files.header import LINES_SEARCHED, Header, find_header, match_columns
 from pipeline.events.files.opening import Unusable, chunks
@@ -19,7 +20,6 @@ from pipeline.events.selection import Rejection
 from pipeline.events.table import Cells
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|(gesamt)?sum(me)?:?|gesamt:?", re.IGNORECASE)
-_SERIAL_DATES = (30_000, 60_000)  # a spreadsheet's day numbers for 1982 to 2064
 
 csv.field_size_limit(MAX_RECORD_BYTES)
 
@@ -34,19 +34,20 @@ def read_delimited(text: IO[str], fields: Fields | None, decimal: str | None) ->
     columns = match_columns(header.names, fields)
     numeric = [name for name in columns if fields is None or name in fields.numeric]
     decimals = Decimals(header.separator, decimal)
+    dates = {path: Dates() for path in fields.times} if fields else {}
     parsed = _parse(text, "".join(lines[header.end :]), header)
     for current, following in pairwise(chain(parsed, [None])):
         assert current is not None
-        cells = _cells(current, header, columns, is_last=following is None)
+        chunk, cells = current
+        cells = _cells(cells, header, columns, is_last=following is None)
         places = cells.places[cells.rows]
-        frame = decimals.normalised(cells.frame, numeric, places)
-        for path in fields.times if fields else ():
-            _refuse_serial_dates(frame[path], places.tolist()[:1])
+        frame = decimals.normalised(cells.frame, numeric, places, chunk)
+        frame = frame.with_columns(dates[path].normalised(frame[path], places) for path in dates)
         yield Cells(frame, cells.places, cells.rows, cells.rejections)
 
 
-def _parse(text: IO[str], head: str, header: Header) -> Iterator[Cells]:
-    """Every cell of every row, trimmed, with None for an empty one."""
+def _parse(text: IO[str], head: str, header: Header) -> Iterator[tuple[str, Cells]]:
+    """Each chunk with every cell of its rows, trimmed, and None for an empty one."""
     line = header.end + 1
     for chunk in chunks(text, head):
         data = _utf8(chunk, line)
@@ -58,7 +59,7 @@ def _parse(text: IO[str], head: str, header: Header) -> Iterator[Cells]:
             places, line = np.array(starts[:-1]), starts[-1]
         if " " in chunk or '"' in chunk or "\t" in chunk or not chunk.isascii():
             frame = frame.select(pl.all().str.strip_chars().replace("", None))
-        yield Cells(frame, places, np.arange(len(places)), rejections)
+        yield chunk, Cells(frame, places, np.arange(len(places)), rejections)
 
 
 def _parse_regular(data: bytes, header: Header) -> pl.DataFrame | None:
@@ -76,7 +77,7 @@ def _parse_regular(data: bytes, header: Header) -> pl.DataFrame | None:
         )
     except (pl.exceptions.ComputeError, ValueError):
         return None
-    return frame.rechunk() if len(frame) == data.count(b"\n") else None
+    return frame if b'"' not in data or len(frame) == data.count(b"\n") else None
 
 
 def _parse_irregular(
@@ -109,7 +110,9 @@ def _cells(parsed: Cells, header: Header, columns: dict[str, int], is_last: bool
     repeats = (pl.nth(index).eq_missing(name or None) for index, name in enumerate(header.names))
     skipped = pl.all_horizontal(pl.all().is_null()) | pl.all_horizontal(repeats)
     kept = parsed.frame.select(~skipped).to_series()
-    frame, rows, rejections = parsed.frame.filter(kept), parsed.rows[kept], parsed.rejections
+    frame, rows, rejections = parsed.frame, parsed.rows, parsed.rejections
+    if not kept.all():
+        frame, rows = frame.filter(kept), rows[kept.to_numpy()]
     if is_last and (label := _totals_label(frame)):
         detail = f"expected an event, found what looks like a row of totals ({label!r})"
         rejections = [*rejections, Rejection(int(rows[-1]), "malformed", detail)]
@@ -124,18 +127,6 @@ def _totals_label(frame: pl.DataFrame) -> str | None:
     if column is None or not _TOTAL.fullmatch(label := str(column[-1])):
         return None
     return label if (column == label).sum() == 1 and len(column) > 1 else None
-
-
-def _refuse_serial_dates(column: pl.Series, first_line: list[int]) -> None:
-    """These would pass for epoch seconds on the first day of 1970."""
-    if len(column) and column[:100].cast(float, strict=False).is_between(*_SERIAL_DATES).all(
-        ignore_nulls=False
-    ):
-        raise Unusable(
-            f"{column.name} holds a spreadsheet's day numbers, such as {column[0]}; "
-            "format them as dates like 2026-03-01",
-            first_line[0],
-        )
 
 
 def _utf8(text: str, first_line: int) -> bytes:
