@@ -1,0 +1,93 @@
+"""One estimator's answers as Prometheus samples."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from pipeline.arrays import Floats, Tree
+from pipeline.engine.estimator import Estimator
+from pipeline.engine.rows import Rows
+from pipeline.engine.snapshot import key_fields
+from pipeline.engine.tally import EVENTS
+from pipeline.errors import ConfigError
+from pipeline.events.selection import KEY_SEPARATOR
+from pipeline.events.values import Unreadable, as_key
+from pipeline.web.catalogue import ANSWERS, CATEGORY, KEY_INFO, KEY_TEXT, Metric
+from pipeline.web.lookup import Chosen
+
+Labels = dict[str, str]
+
+_RESERVED_LABELS = {"estimator", "instance", "job", "le", "quantile", KEY_TEXT}
+
+
+class Series:
+    def __init__(self, estimator: Estimator, pinned: list[dict[str, Any]]) -> None:
+        self.estimator = estimator
+        self.pinned = [self._pinned_key(fields) for fields in pinned]
+        nameless = KEY_SEPARATOR * (len(estimator.key) - 1)
+        columns = list(self._columns(Rows([nameless], estimator.tally.empty(1))))
+        self._categories = estimator.model.categories or ("",)
+        self.per_key = len(columns) + len(self._categories)
+        used = {label for _, labels, _ in columns for label in labels}
+        self._labels = _label_names(estimator.key, _RESERVED_LABELS | used)
+
+    def samples(self, chosen: Chosen) -> Iterator[tuple[Metric, Labels, float]]:
+        wanted = set(chosen.keys)
+        for rows in self.estimator.split(chosen.rows):
+            places = [place for place, key in enumerate(rows.keys) if key in wanted]
+            keys = [key_fields(self.estimator, rows.keys[place]).values() for place in places]
+            names = [
+                {"estimator": self.estimator.name, **dict(zip(self._labels, key, strict=True))}
+                for key in keys
+            ]
+            for metric, extra, values in self._columns(rows):
+                values = values[places]
+                for index in np.flatnonzero(np.isfinite(values)).tolist():
+                    yield metric, names[index] | extra, values[index]
+            for category in self._categories:
+                extra = {CATEGORY: category} if category else {}
+                for key, labels in zip(keys, names, strict=True):
+                    text = " / ".join([*key, *extra.values()]) or "overall"
+                    yield KEY_INFO, labels | extra | {KEY_TEXT: text}, 1
+
+    def _columns(self, rows: Rows) -> Iterator[tuple[Metric, Labels, Floats]]:
+        answers = self.estimator.answer(rows) | {"events": rows.state[EVENTS]}
+        for metric in ANSWERS:
+            for name, values in _leaves(answers, metric.path):
+                labels = {} if name is None else {metric.labels[0]: name}
+                yield metric, labels, values
+
+    def _pinned_key(self, fields: Mapping[str, Any]) -> str:
+        path, names = f"web.pinned.{self.estimator.name}", self.estimator.key
+        if set(fields) != set(names):
+            raise ConfigError(f"{path}: expected a value for each of {list(names)}, found {fields}")
+        try:
+            return KEY_SEPARATOR.join(as_key(fields[name]) for name in names)
+        except Unreadable as expected:
+            raise ConfigError(f"{path}: expected {expected}, found {fields}") from None
+
+
+def _leaves(
+    tree: Tree, path: tuple[str, ...], name: str | None = None
+) -> Iterator[tuple[str | None, Floats]]:
+    """The arrays at `path`. One level of other names, such as categories, may lie on the way."""
+    if isinstance(tree, np.ndarray) and not path:
+        yield name, tree.astype(np.float64)
+    elif isinstance(tree, dict):
+        if path and path[0] in tree:
+            yield from _leaves(tree[path[0]], path[1:], name)
+        elif name is None and len(path) < 2 and "events" not in tree:
+            for branch_name, branch in tree.items():
+                yield from _leaves(branch, path, branch_name)
+
+
+def _label_names(fields: tuple[str, ...], reserved: set[str]) -> list[str]:
+    labels: list[str] = []
+    for field in fields:
+        label = re.sub(r"[^A-Za-z0-9_]", "_", field)
+        while label in reserved or label in labels or re.match(r"\d|__|$", label):
+            label = f"key_{label}"
+        labels.append(label)
+    return labels
