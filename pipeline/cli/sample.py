@@ -5,7 +5,6 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from textwrap import indent
 
@@ -20,6 +19,7 @@ from pipeline.events.reader import Batch, Reader
 from pipeline.events.records import Records
 from pipeline.events.registry import Registry, SchemaNeeded
 from pipeline.events.selection import Events, Need, Reading
+from pipeline.events.times import written_time
 
 _EVENTS_SHOWN = 5
 
@@ -51,7 +51,7 @@ class Trial:
         for need in self.estimator.selection.needs:
             cells[need.role] = _value(need, float(events.values[need.role][index]))
         if not math.isnan(seconds := events.times[index]):
-            cells["time"] = datetime.fromtimestamp(seconds, UTC).isoformat()
+            cells["time"] = written_time(seconds)
         return cells
 
 

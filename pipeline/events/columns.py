@@ -82,9 +82,7 @@ def flags(column: Column) -> Floats:
 
 def times(column: Column) -> Floats:
     seconds = from_epoch(_plain_numbers(column))
-    if np.isnan(seconds).sum() > 100:  # fewer do not repay a call into Polars
-        seconds = np.where(np.isnan(seconds), _iso_times(column), seconds)
-    return _completed(seconds, as_time, column)
+    return _completed(_filled(seconds, _iso_times, column), as_time, column)
 
 
 def _completed(results: Floats, rule: Rule, column: Column) -> Floats:
@@ -98,13 +96,28 @@ def _completed(results: Floats, rule: Rule, column: Column) -> Floats:
     return results
 
 
+def _filled(results: Floats, parse: Callable[[pl.Series], Floats], column: Column) -> Floats:
+    """Parse the column's texts in Polars, if enough results are missing to repay the call."""
+    if np.count_nonzero(gaps := np.isnan(results)) < max(64, len(results) // 16):
+        return results
+    if not isinstance(column, pl.Series):
+        column = pl.Series(
+            [text if type(text) is str else None for text in column], dtype=pl.String
+        )
+    return np.where(gaps, parse(column), results)
+
+
 def _plain_numbers(column: Column) -> Floats:
     if isinstance(column, pl.Series):
-        return column.cast(pl.Float64, strict=False).to_numpy()
+        return _parsed_numbers(column)
     try:
         return _packed(msgspec.convert(column, list[float]))
     except (msgspec.ValidationError, OverflowError):
-        return _of_types(column, _NUMBER_TYPES)
+        return _filled(_of_types(column, _NUMBER_TYPES), _parsed_numbers, column)
+
+
+def _parsed_numbers(texts: pl.Series) -> Floats:
+    return texts.cast(pl.Float64, strict=False).to_numpy()
 
 
 def _of_types(column: list[Any], types: frozenset[type]) -> Floats:
@@ -118,11 +131,7 @@ def _packed(values: list[Any]) -> Floats:
     return np.frombuffer(struct.pack(f"{len(values)}d", *values))
 
 
-def _iso_times(column: Column) -> Floats:
-    if not isinstance(column, pl.Series):
-        column = pl.Series(
-            [value if type(value) is str else None for value in column], dtype=pl.String
-        )
+def _iso_times(column: pl.Series) -> Floats:
     text = column.set(~column.str.contains(_ISO_TIME).fill_null(False), None)
     text = text.str.replace(" ", "T", literal=True).str.strip_suffix("Z")
     found = text.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)

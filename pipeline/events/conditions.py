@@ -111,9 +111,9 @@ class _Among:
         self.numbers = {Decimal(str(value)) for value in wanted if type(value) in (int, float)}
 
     def __call__(self, value: object) -> float:
+        if self._required and not isinstance(value, float):
+            as_text(value)  # an outcome needs a single value
         if value is None:
-            if self._required:
-                raise Unreadable("a value")
             return self._missing != self._negated
         return self._matches(value) != self._negated
 

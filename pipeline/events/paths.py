@@ -1,5 +1,6 @@
 """Dotted paths, and the structs that decode only what the paths lead to."""
 
+import re
 from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
@@ -12,12 +13,17 @@ from pipeline.options import shown
 KEY = "$key"
 HEADERS = "$headers"
 
+_UNDECODABLE = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')  # msgspec matches no such name
+
 
 def checked_path(given: object, option: str) -> str:
     if isinstance(given, int) and not isinstance(given, bool):
         return str(given)  # a column called 2024
     if not isinstance(given, str) or not given.strip():
         raise ConfigError(f"{option}: expected a field's name or path, found {shown(given)}")
+    if _UNDECODABLE.search(given):
+        expected = "a name without a double quote, a backslash or a control character"
+        raise ConfigError(f"{option}: expected {expected}, found {shown(given)}")
     if given.rstrip(".") == HEADERS:
         raise ConfigError(f"{option}: expected a header's name, as in {HEADERS}.ce_type")
     return given

@@ -3,11 +3,11 @@
 import base64
 import http.client
 import ssl
-import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterable
 from importlib.util import find_spec
+from time import monotonic
 from typing import Annotated, Any, NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -86,7 +86,7 @@ class Registry:
         if schema := self._schemas.get(schema_id):
             return schema
         schema, expiry = self._unknown.get(schema_id, (None, 0.0))
-        return schema if time.monotonic() < expiry else None
+        return schema if monotonic() < expiry else None
 
     def fetch(self, ids: Iterable[SchemaId]) -> None:
         """Blocks until `cached` has an answer for each id, or raises RegistryUnavailable."""
@@ -98,7 +98,7 @@ class Registry:
             else:
                 unknown.append(schema_id)
         # An id that is unknown today may be given out tomorrow, so that answer expires.
-        now = time.monotonic()
+        now = monotonic()
         self._unknown = {known: kept for known, kept in self._unknown.items() if kept[1] > now} | {
             schema_id: (
                 Schema(problem=f"the registry has no schema {schema_id}"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
@@ -15,7 +14,7 @@ from pipeline.events.keys import joined, key_part
 from pipeline.events.paths import checked_path
 from pipeline.events.selection import Events, Need, Reading, Rejection, Selection
 from pipeline.events.table import Table
-from pipeline.events.times import as_time
+from pipeline.events.times import as_time, written_time
 from pipeline.events.values import Unreadable, as_flag, as_key, as_number, choice_of, quoted
 
 
@@ -129,7 +128,7 @@ def _rejections(problem: _Problem, wanted: Mask, table: Table) -> Iterator[Rejec
     place = label if path in (label, None) else f"{label} (field {path})"
     found: Column
     if path is None:
-        found = [_clock_time(seconds) for seconds in table.times[events].tolist()]
+        found = [written_time(seconds) for seconds in table.times[events].tolist()]
     else:
         found = columns.take(table.columns[path], events)
     values, codes = columns.distinct(found)
@@ -147,10 +146,3 @@ def _explain(problem: _Problem, place: str, value: object) -> tuple[str, str]:
             expected = str(refusal)
     reason = "missing" if value is None else problem.reason
     return reason, f"{place}: expected {expected}, found {quoted(value)}"
-
-
-def _clock_time(seconds: float) -> datetime | float:
-    try:
-        return datetime.fromtimestamp(seconds, UTC)
-    except (ValueError, OverflowError, OSError):
-        return seconds

@@ -15,9 +15,8 @@ _YEAR_2200 = 7_258_118_400
 _UNIT_STARTS = np.array([1e11, 1e14, 1e17])  # each is early 1973 in the next smaller unit
 _UNITS_IN_A_SECOND = np.array([1, 1e3, 1e6, 1e9])
 
-_YEAR = re.compile(r"(?<![\d.:+])\d{4}(?!\d)|(?<=\d\.\d\d\.)\d{4}|(?<=\d\.\d\.)\d{4}")
-_DAY_OR_MONTH_FIRST = re.compile(r"(?<![\d/-])(\d\d?)[/-](\d\d?)[/-]\d{4}")
-_DAY_FIRST = re.compile(r"(?<![\d.])\d\d?\.\d\d?\.\d{4}")
+_FOUR_DIGITS = re.compile(r"(?<!\d)\d{4}(?!\d)")
+_DOTTED = re.compile(r"(?<![\d.])\d\d?\. ?\d\d?\. ?\d{4}")  # always day first
 _LONGEST_SPELLING = 64
 
 
@@ -43,6 +42,12 @@ def as_time(value: object) -> float:
     return seconds
 
 
+def written_time(seconds: float) -> str:
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromtimestamp(seconds, UTC).isoformat()
+    return f"{seconds:g}"
+
+
 def _from_text(text: str) -> float:
     try:
         moment = datetime.fromisoformat(text)
@@ -55,23 +60,23 @@ def _from_text(text: str) -> float:
 
 def _from_spelling(text: str) -> datetime:
     """A date as people and logs spell it, provided that it can mean only one moment."""
-    if len(text) > _LONGEST_SPELLING or not _YEAR.search(text):
+    if len(text) > _LONGEST_SPELLING or not (years := _FOUR_DIGITS.findall(text)):
         raise Unreadable(_EXPECTED)
-    if parts := _DAY_OR_MONTH_FIRST.search(text):
-        first, second = int(parts[1]), int(parts[2])
-        if first != second and max(first, second) <= 12:
-            raise Unreadable("a date such as 2026-03-01, as day and month are ambiguous here")
     # dateutil reads GMT+1 as an hour behind, and misses the colon after an access log's year.
     text = re.sub(r"(?:GMT|UTC) ?(?=[+-])|(?<=/\d{4}):", " ", text)
-    day_first = bool(_DAY_FIRST.search(text))
     with suppress(parser.ParserError, ArithmeticError):
-        # Whatever the text leaves out comes from the default, so the two then differ.
+        # Two readings that differ wherever the text leaves something out or open.
         one, other = (
             parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone)
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+            for default, day_first in (
+                (datetime(2000, 1, 1), bool(_DOTTED.search(text))),
+                (datetime(2004, 3, 2), not _FOUR_DIGITS.match(text)),
+            )
         )
-        if one.date() == other.date():
+        if str(one.year) in years and one.date() == other.date():
             return one
+        if (one.day, one.month) == (other.month, other.day):
+            raise Unreadable("a date such as 2026-03-01, as day and month are ambiguous here")
     raise Unreadable(_EXPECTED)
 
 

@@ -18,15 +18,17 @@ _NUMBER = {
 class Decimals:
     """`1,5` and `1,234.5` speak for themselves. `1,234` follows the rest of its file."""
 
-    def __init__(self, separator: str, given: str | None) -> None:
+    def __init__(self, separator: str, given: str | None, numeric: list[str] | None) -> None:
+        """Without `numeric`, a column holds numbers until it shows other digits, as in 10.0.0.1."""
+        self._numeric = numeric
+        self._names: set[str] = set()
         self._separator = separator
         self._given = given
         self._seen: set[str] = set()
 
-    def normalised(
-        self, frame: pl.DataFrame, numeric: list[str], lines: Ints, text: str
-    ) -> pl.DataFrame:
+    def normalised(self, frame: pl.DataFrame, lines: Ints, text: str) -> pl.DataFrame:
         """`text` is what the frame was parsed from, which shows quickly what it cannot hold."""
+        numeric = self._likely_numeric(frame) if self._numeric is None else self._numeric
         # Points need a look only where they might stand between thousands.
         points = "." * (self._separator == ";" or "," in (self._given, *self._seen))
         marks = [
@@ -45,6 +47,13 @@ class Decimals:
         for fit in fits.values():
             self._seen |= {mark for mark in fit if (fit[mark] & ~fit[_OTHER[mark]]).any()}
         return frame.with_columns(self._rewritten(frame[name], fits[name], lines) for name in fits)
+
+    def _likely_numeric(self, frame: pl.DataFrame) -> list[str]:
+        for column in frame.drop(self._names):
+            is_number = column.str.contains("|".join(_NUMBER.values()))
+            if (column.str.contains(r"\d") & ~is_number).any():
+                self._names.add(column.name)
+        return [name for name in frame.columns if name not in self._names]
 
     def _note_points(self, frame: pl.DataFrame, numeric: list[str]) -> None:
         """Points that were taken as decimal must not mean thousands further down."""

@@ -32,8 +32,8 @@ def read_delimited(text: IO[str], fields: Fields | None, decimal: str | None) ->
     if not lines or (header := find_header(lines, fields)) is None:
         return
     columns = match_columns(header.names, fields)
-    numeric = [name for name in columns if fields is None or name in fields.numeric]
-    decimals = Decimals(header.separator, decimal)
+    numeric = sorted(fields.numeric) if fields else None
+    decimals = Decimals(header.separator, decimal, numeric)
     dates = {path: Dates() for path in fields.times} if fields else {}
     parsed = _parse(text, "".join(lines[header.end :]), header)
     for current, following in pairwise(chain(parsed, [None])):
@@ -41,7 +41,7 @@ def read_delimited(text: IO[str], fields: Fields | None, decimal: str | None) ->
         chunk, cells = current
         cells = _cells(cells, header, columns, is_last=following is None)
         places = cells.places[cells.rows]
-        frame = decimals.normalised(cells.frame, numeric, places, chunk)
+        frame = decimals.normalised(cells.frame, places, chunk)
         frame = frame.with_columns(dates[path].normalised(frame[path], places) for path in dates)
         yield Cells(frame, cells.places, cells.rows, cells.rejections)
 
@@ -114,7 +114,7 @@ def _cells(parsed: Cells, header: Header, columns: dict[str, int], is_last: bool
     if not kept.all():
         frame, rows = frame.filter(kept), rows[kept.to_numpy()]
     if is_last and (label := _totals_label(frame)):
-        detail = f"expected an event, found what looks like a row of totals ({label!r})"
+        detail = f"{label!r} looks like a row of totals; delete it, or move it up if it is not"
         rejections = [*rejections, Rejection(int(rows[-1]), "malformed", detail)]
         frame, rows = frame[:-1], rows[:-1]
     wanted = pl.DataFrame({name: frame.to_series(index) for name, index in columns.items()})

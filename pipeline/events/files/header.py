@@ -14,7 +14,9 @@ from pipeline.options import suggest
 
 LINES_SEARCHED = 100
 _SEPARATORS = ",;\t|"
-_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # a first line meant for Excel
+_SEPARATOR_HINT = re.compile(
+    r'"?sep=([^"\w\n])"?\s*', re.IGNORECASE
+)  # a first line meant for Excel
 _NUMERAL = re.compile(r"[\d\s.,:/+-]*")
 
 

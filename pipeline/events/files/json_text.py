@@ -13,7 +13,7 @@ from pipeline.events.records import Records
 
 _EVENTS_IN_A_BATCH = 50_000
 # An array that is not the first of several complete lines, or an object opened on its own line.
-_DOCUMENT = re.compile(r"\s*(?:\[(?![^\n]*\][ \t]*\n\s*[\[{])|\{[ \t]*\n\s*\")")
+_DOCUMENT = re.compile(r"\s*(?:\[(?=\s*[\[\]{])(?![^\n]*\][ \t]*\n\s*[\[{])|\{[ \t]*\n\s*\")")
 
 
 def read_json(text: IO[str]) -> Iterator[Records]:
