@@ -143,11 +143,11 @@ class Embedded:
         if with_cut and self._unsaved is None:
             self._unsaved = shard.cut()
         posts, futures = self._take_posts()
-        unread = float(self._waiting[0][0].records.times[0]) if self._waiting else now
+        unread = self._waiting[0][0].records.times.min(initial=now) if self._waiting else now
         try:
             # 2. Blocks, rejected records and receipts become durable together.
             blocks, outcomes, replies = await self._in_thread(
-                self._write, posts, now, unread if with_cut else None
+                self._write, posts, now, float(unread) if with_cut else None
             )
         except DiskFull as error:
             if not self._is_disk_full():

@@ -27,6 +27,15 @@ class Receipt(msgspec.Struct):
     rejected: list[RejectedLine]
 
 
+class RejectedRecord(msgspec.Struct):
+    estimator: str
+    reason: str
+    detail: str
+    topic: str
+    line: int | None  # in the body that held it
+    value: bytes  # base64 in JSON, as it need not be text
+
+
 @runtime_checkable
 class Inbox(Protocol):
     async def post(self, topic: str, records: Records, idempotency_key: str | None) -> bytes:

@@ -2,28 +2,54 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
+import aiohttp
 from aiohttp import web
 
 from pipeline.config import WebConfig
+from pipeline.web.cluster import Cluster
 from pipeline.web.guard import Guard
 from pipeline.web.listener import Listener
 from pipeline.web.metrics import Metrics
+from pipeline.web.posting import Posting
+from pipeline.web.reading import Reading
 from pipeline.web.service import Service
+
+_STATIC = Path(__file__).with_name("static")
+_PEER_TIMEOUT = aiohttp.ClientTimeout(total=60, connect=2)
 
 
 @asynccontextmanager
 async def serving(service: Service, config: WebConfig, listener: Listener) -> AsyncIterator[None]:
-    app = web.Application()
-    Guard(config).install(app)
-    app.add_routes([*_health_routes(service), web.get("/metrics", Metrics(service, config).scrape)])
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5, handler_cancellation=True)
-    await runner.setup()
-    try:
-        await web.SockSite(runner, listener.socket, backlog=1024).start()
-        yield
-    finally:
-        await runner.cleanup()
+    async with aiohttp.ClientSession(timeout=_PEER_TIMEOUT) as session:
+        cluster = Cluster(service, listener.advertised_url, config.token, session)
+        app = web.Application()
+        Guard(config).install(app)
+        app.add_routes(
+            [
+                *_health_routes(service),
+                *Reading(service, cluster).routes(),
+                *Posting(service).routes(),
+                *cluster.routes(),
+                web.get("/metrics", Metrics(service, config).scrape),
+                web.get("/", _page),
+                web.static("/static", _STATIC),
+            ]
+        )
+        runner = web.AppRunner(
+            app, access_log=None, shutdown_timeout=0.25, handler_cancellation=True
+        )
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener.socket, backlog=1024).start()
+            yield
+        finally:
+            await runner.cleanup()
+
+
+async def _page(_request: web.Request) -> web.FileResponse:
+    return web.FileResponse(_STATIC / "index.html")
 
 
 def _health_routes(service: Service) -> list[web.RouteDef]:
