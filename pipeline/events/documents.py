@@ -28,7 +28,10 @@ class Decoded:
         self._rows: list[int] = []
 
     def add_run(self, events: list[Any], rows: Ints) -> None:
-        self._run_events = self._run_events + events if self._run_events else events
+        if self._run_events:
+            self._run_events += events
+        else:
+            self._run_events = events
         self._run_rows.append(rows)
 
     def add(self, row: int, found: Any) -> None:

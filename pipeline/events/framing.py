@@ -1,5 +1,6 @@
 """Confluent's framing: a schema's id, in a header or before the payload."""
 
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 from uuid import UUID
@@ -13,18 +14,9 @@ from pipeline.events.records import Records
 from pipeline.events.registry import Registry, Schema, SchemaId, SchemaNeeded
 from pipeline.events.selection import Rejection
 
-
-def split_id(data: bytes) -> tuple[SchemaId | None, bytes]:
-    """The id that `data` starts with, if any, and the rest. Ids are positive 32-bit numbers."""
-    if len(data) >= 5 and data[0] == 0 and data[1] < 0x80:
-        return int.from_bytes(data[1:5]), data[5:]
-    return None, data
-
-
-def id_in_header(header: bytes) -> SchemaId | None:
-    if len(header) == 17 and header[0] == 1:
-        return str(UUID(bytes=header[1:]))
-    return split_id(header)[0]
+# A zero byte and a positive 32-bit id, which together read as a number below this.
+_PREFIX_BYTES = 5
+_ID_BOUND = 2**31
 
 
 class FramedDecoder:
@@ -38,62 +30,86 @@ class FramedDecoder:
 
     def decode(self, records: Records, rows: Ints, into: Decoded) -> Ints:
         """Returns the rows that name no schema."""
-        bare: list[int] = []
-        framed: dict[SchemaId, dict[int, bytes]] = {}
-        for row, value in zip(rows.tolist(), records.values(rows), strict=True):
-            schema_id = None
-            if headers := records.envelope(row).headers:
-                schema_id = id_in_header(dict(headers).get(self._header) or b"")
-            if schema_id is None:
-                schema_id, value = split_id(value)
-            if schema_id is None:
-                bare.append(row)
-            else:
-                framed.setdefault(schema_id, {})[row] = value
-        schemas = {schema_id: self._registry.cached(schema_id) for schema_id in framed}
-        if needed := [schema_id for schema_id, schema in schemas.items() if schema is None]:
+        in_header = self._ids_in_headers(records, rows)
+        rows = np.setdiff1d(rows, np.concatenate([rows[:0], *in_header.values()]), True)
+        in_prefix, bare = _ids_in_prefixes(records, rows)
+        schemas = {name: self._registry.cached(name) for name in [*in_header, *in_prefix]}
+        if needed := [name for name, schema in schemas.items() if schema is None]:
             raise SchemaNeeded(needed)
-        for schema_id, schema in schemas.items():
-            assert schema is not None
-            self._decode_payloads(schema, framed[schema_id], into)
-        return np.array(bare, np.int64)
+        stripped = replace(records, starts=records.starts + _PREFIX_BYTES)
+        for payloads, groups in ((records, in_header), (stripped, in_prefix)):
+            for name, own in groups.items():
+                self._decode_group(schemas[name] or Schema(), payloads.values(own), own, into)
+        return bare
 
-    def _decode_payloads(self, schema: Schema, payloads: dict[int, bytes], into: Decoded) -> None:
+    def _ids_in_headers(self, records: Records, rows: Ints) -> dict[SchemaId, Ints]:
+        if records.has_headers is not None:
+            rows = rows[records.has_headers[rows]]
+        groups: dict[bytes | None, list[int]] = {}
+        for row in rows.tolist():
+            if headers := records.envelope(row).headers:
+                groups.setdefault(dict(headers).get(self._header), []).append(row)
+        named = ((_id_in_header(header or b""), own) for header, own in groups.items())
+        return {name: np.array(own) for name, own in named if name is not None}
+
+    def _decode_group(self, schema: Schema, values: list[bytes], rows: Ints, into: Decoded) -> None:
         if schema.problem:
-            into.rejections += [Rejection(row, "schema", schema.problem) for row in payloads]
+            into.rejections += [Rejection(row, "schema", schema.problem) for row in rows.tolist()]
         elif schema.avro is not None:
-            self._decode_avro(schema.avro, payloads, into)
+            self._decode_avro(schema.avro, values, rows, into)
         else:
-            rows = np.array(list(payloads))
-            inner = Records.from_values([value or b"?" for value in payloads.values()], rows)
             found = Decoded()
-            self._json.decode(inner, np.arange(len(rows)), found)
+            # An id with nothing after it is damage rather than a tombstone.
+            payloads = Records.from_values([value or b"{" for value in values], rows)
+            self._json.decode(payloads, np.arange(len(rows)), found)
             into.add_run(found.events(), rows[found.rows()])
             into.rejections += [bad._replace(row=int(rows[bad.row])) for bad in found.rejections]
 
-    def _decode_avro(self, schema: Any, payloads: dict[int, bytes], into: Decoded) -> None:
+    def _decode_avro(self, schema: Any, values: list[bytes], rows: Ints, into: Decoded) -> None:
         from fastavro import schemaless_reader
 
-        found: dict[int, Any] = {}
-        for row, payload in payloads.items():
-            stream = BytesIO(payload)
+        data: list[Any] = []
+        failed: list[int] = []
+        for stream in map(BytesIO, values):
             try:
                 datum = schemaless_reader(stream, schema)
-                if stream.tell() != len(payload):
+                if stream.read(1):
                     raise ValueError("bytes are left over")
-                found[row] = datum
+                data.append(datum)
             except Exception as error:  # fastavro reports bad bytes with errors of any type
+                failed.append(len(data) + len(failed))
                 detail = f"expected Avro that fits its schema: {str(error)[:80] or 'cut short'}"
-                into.rejections.append(Rejection(row, "malformed", detail))
+                into.rejections.append(Rejection(int(rows[failed[-1]]), "malformed", detail))
+        rows = np.delete(rows, failed)
         try:
-            events = msgspec.convert(list(found.values()), self._structs)
-            into.add_run(events, np.array(list(found), np.int64))
+            into.add_run(msgspec.convert(data, self._structs), rows)
         except msgspec.ValidationError:
-            for row, datum in found.items():
+            for row, datum in zip(rows.tolist(), data, strict=True):
                 self._convert_one(datum, row, into)
 
     def _convert_one(self, datum: object, row: int, into: Decoded) -> None:
         try:
             into.add(row, msgspec.convert(datum, self._json.document_type))
-        except msgspec.ValidationError as error:
-            into.rejections.append(Rejection(row, "malformed", f"expected a record: {error}"))
+        except msgspec.ValidationError:
+            detail = "expected an Avro record or an array of records"
+            into.rejections.append(Rejection(row, "malformed", detail))
+
+
+def _id_in_header(header: bytes) -> SchemaId | None:
+    if len(header) == 17 and header[0] == 1:
+        return str(UUID(bytes=header[1:]))
+    is_prefix = len(header) == _PREFIX_BYTES and int.from_bytes(header) < _ID_BOUND
+    return int.from_bytes(header) if is_prefix else None
+
+
+def _ids_in_prefixes(records: Records, rows: Ints) -> tuple[dict[SchemaId, Ints], Ints]:
+    """The rows that start with each id, and those that start with none."""
+    data, starts = np.frombuffer(records.data, np.uint8), records.starts[rows]
+    framed = (data[starts] == 0) & (records.ends[rows] - starts >= _PREFIX_BYTES)
+    ids = data[starts[framed, None] + np.arange(1, _PREFIX_BYTES)].view(">u4").ravel()
+    framed[framed] = ids < _ID_BOUND
+    ids = ids[ids < _ID_BOUND]
+    order = np.argsort(ids, kind="stable")
+    names, firsts = np.unique(ids[order], return_index=True)
+    groups = np.split(rows[framed][order], firsts)[1:]
+    return dict(zip(names.tolist(), groups, strict=True)), rows[~framed]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pipeline.arrays import Floats, Ints
+from pipeline.arrays import Floats, Ints, Mask
 
 
 class Envelope(NamedTuple):
@@ -14,6 +14,9 @@ class Envelope(NamedTuple):
 
     key: bytes | None = None
     headers: Sequence[tuple[str, bytes | None]] = ()
+
+
+_BARE = Envelope()
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class Records:
     ends: Ints
     times: Floats  # epoch seconds; NaN where the source has none
     places: Ints  # offsets in a partition, or line numbers in a file
-    envelope: Callable[[int], Envelope] = lambda _row: Envelope()
+    envelope: Callable[[int], Envelope] = lambda _row: _BARE
+    has_headers: Mask | None = None  # if known, spares a look at every record's envelope
     unit: str = "line"  # what `places` counts in a file
 
     @classmethod
@@ -53,7 +57,9 @@ class Records:
 
     def values(self, rows: Ints) -> list[bytes]:
         bounds = zip(self.starts[rows].tolist(), self.ends[rows].tolist(), strict=True)
-        return [bytes(self.data[start:end]) for start, end in bounds]
+        if isinstance(data := self.data, bytes):
+            return [data[start:end] for start, end in bounds]
+        return [data[start:end].tobytes() for start, end in bounds]
 
     def part(self, start: int, stop: int) -> "Records":
         rows = slice(start, stop)
@@ -64,5 +70,6 @@ class Records:
             self.times[rows],
             self.places[rows],
             lambda row: self.envelope(row + start),
+            None if self.has_headers is None else self.has_headers[rows],
             self.unit,
         )

@@ -1,8 +1,10 @@
 import json
 import random
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import numpy as np
 import pytest
 from confluent_kafka import schema_registry as confluent
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -11,10 +13,11 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 
 from pipeline.errors import ConfigError
 from pipeline.events import registry as registry_module
+from pipeline.events.reader import Reader
 from pipeline.events.registry import Registry, RegistryConfig, RegistryUnavailable, SchemaNeeded
 from pipeline.options import Secret
 from tests.events.mock_registry import MockRegistry
-from tests.events.support import NOW, events, read, reasons
+from tests.events.support import NOW, events, read, reasons, records, selection
 
 
 def avro(name="Event", **fields):
@@ -156,6 +159,20 @@ def test_an_unknown_id_is_rejected_until_it_is_given_out(server, registry, monke
     later = registry_module.monotonic() + 61
     monkeypatch.setattr(registry_module, "monotonic", lambda: later)
     assert events(read_framed(written, registry, x="x")) == [("", 3)]
+
+
+def test_an_id_that_no_registry_could_give_is_not_asked_for(server, registry):
+    reading = read_framed([(b"\0\xff\0\0\1\6", []), (b"\0\0", [])], registry, x="x")
+    assert (reasons(reading), server.requests) == ({0: "malformed", 1: "malformed"}, [])
+
+
+def test_only_records_with_headers_have_their_envelope_opened(writer, registry):
+    written = [writer(FLAT, in_header=bool(x))({"k": "a", "x": x}) for x in (0, 0, 1)]
+    read_framed(written, registry, x="x")
+    batch = records([value for value, _ in written], {2: (None, written[2][1])})
+    batch = replace(batch, has_headers=np.array([False, False, True])).part(1, 3)
+    reading = Reader([selection(x="x")], registry).read(batch, NOW)["test"]
+    assert events(reading) == [("", 0), ("", 1)]
 
 
 def test_schemas_that_cannot_be_used(server, registry):
