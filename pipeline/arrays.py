@@ -1,5 +1,6 @@
-"""Names for the array types that pass between the layers."""
+"""The array types that pass between the layers."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,3 +21,12 @@ class Fault(NamedTuple):
     mask: Mask
     role: str
     expected: str
+
+
+def indexes_by_value(values: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct value, from 0 to 65,535, with its positions in order."""
+    order = np.argsort(values.astype(np.uint16), kind="stable")
+    counts = np.bincount(values)
+    ends = np.cumsum(counts)
+    for value in np.flatnonzero(counts).tolist():
+        yield value, order[ends[value] - counts[value] : ends[value]]

@@ -22,13 +22,23 @@ brokers_option = click.option(
     envvar="BAYESTREAM_BROKERS",
     help="Kafka's bootstrap servers, separated by commas. Default: kafka.brokers.",
 )
+data_dir_option = click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="bayestream-data",
+    show_default=True,
+    help="Where the embedded service keeps its state.",
+)
 
 
-def configuration(config_path: Path | None, brokers: str | None = None) -> "Config":
-    """The file's configuration, or the defaults without one, with `--brokers` applied."""
+def configuration(
+    config_path: Path | None, brokers: str | None = None, app: str | None = None
+) -> "Config":
+    """The file's configuration, or the defaults without one, with the flags applied."""
     from msgspec.structs import replace
 
     from pipeline.config import Config, load_config
 
     config = load_config(config_path) if config_path else Config({})
-    return replace(config, kafka=replace(config.kafka, brokers=brokers or config.kafka.brokers))
+    kafka = replace(config.kafka, brokers=brokers or config.kafka.brokers)
+    return replace(config, kafka=kafka, app=app or config.app)
