@@ -36,8 +36,13 @@ for _tag, _construct in {
 def read_yaml(path: Path) -> object:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
+    data = path.read_bytes()
+    # Pasted from a web page, this looks right but makes the option and its value one word.
+    if pasted := re.search(rb"(?m)^[ \w.-]*:?\xc2\xa0", data):
+        line = data.count(b"\n", 0, pasted.start()) + 1
+        raise ConfigError(f"{path}, line {line}: a no-break space stands where YAML needs a space")
     try:
-        return yaml.load(path.read_bytes())
+        return yaml.load(data)
     except MarkedYAMLError as error:
         raise ConfigError(f"{path}, line {error.problem_mark.line + 1}: {_cause(error)}") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:

@@ -53,6 +53,7 @@ def test_estimators_can_share_options(load):
         ("estimators:\n  a: {model: m, levle: 0.9}\n", "a.levle: .* did you mean 'level'"),
         ("estimators:\n  a: {model: m, level: 95}\n", "a.level: expected a number < 1, found 95"),
         ("estimators:\n  a: {key: k}\n", "a.model: this option is required"),
+        ("estimators:\n  a:\n    model:\u00a0m\n", "line 3: a no-break space"),
         ("estimators: {}\n", "at least one estimator"),
         ("", "expected a mapping, found nothing"),
     ],

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from pipeline.engine.estimator import Estimator
     from pipeline.engine.rows import Rows
     from pipeline.events.files import Dialect
+    from pipeline.events.reader import Batch
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -83,7 +85,9 @@ def fold_files(
     outcomes = {name: Outcomes() for name in estimators}
     with progress(files) as advance:
         for path in files:
-            for batch in read_batches(path, fold.fields, dialect or Dialect(), advance):
+            batches = read_batches(path, fold.fields, dialect or Dialect(), advance)
+            # A thread that waits on a pipe could not be interrupted.
+            for batch in _one_ahead(batches) if path.is_file() else batches:
                 readings = fold.add(batch, time.time())
                 place = place_in(path, batch)
                 firsts = [(r.rejections[0], name) for name, r in readings.items() if r.rejections]
@@ -112,6 +116,15 @@ def progress(files: Sequence[Path]) -> Iterator[Callable[[int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Reading", total=total)
         yield lambda count: bar.advance(task, count)
+
+
+def _one_ahead(batches: Iterator["Batch"]) -> Iterator["Batch"]:
+    """Parse the next batch on another core while this one is folded."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def _in_key_order(rows: "Rows") -> "Rows":

@@ -12,7 +12,7 @@ from pipeline.events.records import Records
 from pipeline.events.selection import Rejection
 
 _NOT_DECODED = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
-_EXCERPT_BYTES = 80
+_EXCERPT_BYTES = 50  # on each side of a fault
 # A run that fails is tried again in runs of this length, and those record by record.
 _SHORT_RUN = 12
 
@@ -110,6 +110,17 @@ def rows_to_decode(records: Records, into: Decoded) -> Ints:
     return ((sizes > 0) & ~too_large).nonzero()[0]
 
 
+def explain_syntax(data: bytes, error: Exception) -> tuple[str, int]:
+    """What is wrong with some JSON, with the text around the fault; and the fault's position."""
+    cause, _, byte = str(error).removeprefix("JSON is malformed: ").partition(" (byte ")
+    position = int(byte.rstrip(")")) if byte else len(data.rstrip()) * ("truncated" in cause)
+    if isinstance(error, msgspec.ValidationError) and "out of range" not in cause:
+        cause = "other JSON than an object or a list of objects"
+    start = max(0, position - _EXCERPT_BYTES)
+    excerpt = "..." * bool(start) + data[start : position + _EXCERPT_BYTES].decode(errors="replace")
+    return f"expected a JSON object, found {excerpt!r}: {cause}", position
+
+
 def _edges_of_runs(rows: Ints) -> list[int]:
     if rows[-1] - rows[0] == len(rows) - 1:
         return [0, len(rows)]
@@ -136,8 +147,4 @@ def _rejection(row: int, value: bytes, error: Exception) -> Rejection:
     if value[0] == 0:
         detail = "expected JSON, found what looks like a schema's id; configure `registry`"
         return Rejection(row, "malformed", detail)
-    excerpt = value[:_EXCERPT_BYTES].decode(errors="replace")
-    cause = str(error).removeprefix("JSON is malformed: ")
-    if isinstance(error, msgspec.ValidationError) and "out of range" not in cause:
-        cause = "other JSON than an object or a list of objects"
-    return Rejection(row, "malformed", f"expected a JSON object, found {excerpt!r}: {cause}")
+    return Rejection(row, "malformed", explain_syntax(value, error)[0])

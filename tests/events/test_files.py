@@ -76,7 +76,7 @@ def test_a_bad_element_of_an_array_is_named_by_its_line(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a.json", b'[\n{"x": 1},\n{"x" 2}\n]', "a.json, line 3: JSON is malformed"),
+        ("a.json", b'[\n{"x": 1},\n{"x" 2}\n]', r'a.json, line 3: .*{"x" 2}'),
         ("a.json", b'[\n{"x": 1},\n', "a.json, line 2: .*truncated"),
         ("a.json", b"[" * 100_000, "levels of nesting"),
         ("a.gz", gzip.compress(LINES.encode())[:-9], "a.gz: damaged or cut short"),

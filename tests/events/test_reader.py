@@ -101,6 +101,11 @@ def test_nesting_past_the_limit_is_rejected_without_a_crash(field):
     assert (events(reading), reasons(reading)) == ([("", 1)], {1: "too_large"})
 
 
+def test_broken_json_is_quoted_where_it_breaks():
+    [rejection] = read([b'{"note": "%s", "x": NaN}' % (b"a" * 500)], x="x").rejections
+    assert rejection.detail.endswith("""aaa", "x": NaN}': invalid character""")
+
+
 def test_a_record_past_the_size_limit_is_rejected():
     padded = [b'{"x":1%s}' % (b" " * (MAX_RECORD_BYTES - 7 + extra)) for extra in (0, 1)]
     reading = read(padded, x="x")

@@ -7,6 +7,7 @@ from typing import IO
 import msgspec
 import numpy as np
 
+from pipeline.events.documents import explain_syntax
 from pipeline.events.files.opening import CHUNK_CHARACTERS, Unusable, chunks
 from pipeline.events.limits import MAX_NESTING
 from pipeline.events.records import Records
@@ -53,9 +54,8 @@ def _events(data: bytes) -> list[msgspec.Raw]:
     except RecursionError:
         raise Unusable(f"expected at most {MAX_NESTING} levels of nesting") from None
     except msgspec.DecodeError as error:
-        cause, _, byte = str(error).partition(" (byte ")
-        end = int(byte.rstrip(")")) if byte else len(data.rstrip())
-        raise Unusable(cause, data.count(b"\n", 0, end) + 1) from None
+        cause, position = explain_syntax(data, error)
+        raise Unusable(cause, data.count(b"\n", 0, position) + 1) from None
 
 
 def _encoded(text: str) -> bytes:
