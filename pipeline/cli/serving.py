@@ -14,8 +14,6 @@ from pipeline.web.listener import listen
 from pipeline.web.server import serving
 from pipeline.web.service import Service
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
 
 class Runtime(Service, Protocol):
     async def run(self, stop: asyncio.Event) -> None: ...
@@ -41,14 +39,14 @@ async def serve(
 
 
 @contextmanager
-def stop_on_signals() -> Iterator[asyncio.Event]:
+def stop_on_signals(*others: signal.Signals) -> Iterator[asyncio.Event]:
+    numbers = (signal.SIGINT, signal.SIGTERM, *others)
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     before = [
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        for number in _STOP_SIGNALS
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set)) for number in numbers
     ]
     try:
         yield stop
     finally:
-        for number, handler in zip(_STOP_SIGNALS, before, strict=True):
+        for number, handler in zip(numbers, before, strict=True):
             signal.signal(number, handler)

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 CATEGORY = "category"
 KEY_TEXT = "key_text"
+VERDICTS = {"below": -1, "undecided": 0, "above": 1}
 
 
 class Metric(NamedTuple):
@@ -11,7 +12,7 @@ class Metric(NamedTuple):
     help: str
     labels: tuple[str, ...] = ()
     kind: Literal["gauge", "counter", "summary"] = "gauge"
-    # Where a snapshot holds the value. A further level of names fills the metric's one label.
+    # Where a snapshot holds the value. Names under its first step fill the metric's labels.
     path: tuple[str, ...] = ()
 
     @property
@@ -19,8 +20,8 @@ class Metric(NamedTuple):
         return f"bayestream_{self.suffix}"
 
 
-def _answer(suffix: str, path: str, help: str, label: str = CATEGORY) -> Metric:
-    return Metric(suffix, help, (label,), path=tuple(path.split(".")))
+def _answer(suffix: str, path: str, help: str, *labels: str) -> Metric:
+    return Metric(suffix, help, labels, path=tuple(path.split(".")))
 
 
 MAP = _answer("posterior_map", "map", "The posterior's mode.")
@@ -31,7 +32,13 @@ PROBABILITY = _answer(
     "posterior_probability", "probabilities", "Each of report.probabilities.", "name"
 )
 KEY_EVENTS = _answer("key_events", "events", "Events counted for the key, over its whole life.")
-ANSWERS = (MAP, MEAN, LOWER, UPPER, PROBABILITY, KEY_EVENTS)
+ANYTIME_LOWER = _answer("anytime_lower", "anytime.lower", "The anytime-valid interval's lower end.")
+ANYTIME_UPPER = _answer("anytime_upper", "anytime.upper", "The anytime-valid interval's upper end.")
+VERDICT = _answer("verdict", "verdict", "1 above the threshold, -1 below it, 0 while undecided.")
+ANSWERS = (
+    *(MAP, MEAN, LOWER, UPPER, PROBABILITY, KEY_EVENTS),
+    *(ANYTIME_LOWER, ANYTIME_UPPER, VERDICT),
+)
 KEY_INFO = Metric("key_info", "Always 1. Gives the whole key as one label.", (KEY_TEXT,))
 
 _BY_ESTIMATOR = ("estimator",)

@@ -9,6 +9,7 @@ import polars as pl
 
 from pipeline.engine.estimator import Estimator
 from pipeline.engine.snapshot import render
+from pipeline.engine.tally import EVIDENCE
 from pipeline.events.selection import KEY_SEPARATOR
 from pipeline.web.curves import Curves, curves_of
 from pipeline.web.lookup import Chosen, find, ledgers_of
@@ -23,7 +24,7 @@ _ANY_FIELD = f"[^{KEY_SEPARATOR}]*"
 class Entry(msgspec.Struct):
     position: Position
     snapshot: msgspec.Raw
-    curves: Curves | None = None
+    curves: list[Curves] = msgspec.field(default_factory=list)
 
 
 class Page(msgspec.Struct):
@@ -109,5 +110,6 @@ def _entries(
     entries = [Entry(at, msgspec.Raw(texts[at.key])) for at in positions if at.key in texts]
     for entry in entries if query.with_curves else ():
         place = chosen.rows.keys.index(entry.position.key)
-        entry.curves = curves_of(estimator, chosen.rows.part(place, place + 1))
+        evidence = chosen.rows.part(place, place + 1).state[EVIDENCE]
+        entry.curves = curves_of(estimator.model, evidence, estimator.config.level)
     return entries

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.arrays import Floats, Tree
 from pipeline.engine.estimator import Estimator
@@ -14,7 +15,7 @@ from pipeline.engine.tally import EVENTS
 from pipeline.errors import ConfigError
 from pipeline.events.selection import KEY_SEPARATOR
 from pipeline.events.values import Unreadable, as_key
-from pipeline.web.catalogue import ANSWERS, CATEGORY, KEY_INFO, KEY_TEXT, Metric
+from pipeline.web.catalogue import ANSWERS, CATEGORY, KEY_INFO, KEY_TEXT, VERDICTS, Metric
 from pipeline.web.lookup import Chosen
 
 Labels = dict[str, str]
@@ -53,11 +54,20 @@ class Series:
                     yield KEY_INFO, labels | extra | {KEY_TEXT: text}, 1
 
     def _columns(self, rows: Rows) -> Iterator[tuple[Metric, Labels, Floats]]:
-        answers = self.estimator.answer(rows) | {"events": rows.state[EVENTS]}
+        answers: dict[str, Any] = self.estimator.answer(rows) | {"events": rows.state[EVENTS]}
         for metric in ANSWERS:
-            for name, values in _leaves(answers, metric.path):
-                labels = {} if name is None else {metric.labels[0]: name}
-                yield metric, labels, values
+            field, *rest = metric.path
+            if field not in answers:
+                continue
+            branches: list[tuple[Labels, Any]] = [({}, answers[field])]
+            by_category = [CATEGORY] if self.estimator.model.categories else []
+            for label in (*metric.labels, *by_category):
+                branches = [each for branch in branches for each in _branch_out(label, *branch)]
+            for labels, tree in branches:
+                for step in rest:
+                    tree = tree.get(step) if isinstance(tree, dict) else None
+                if isinstance(tree, np.ndarray):
+                    yield metric, labels, _as_numbers(tree)
 
     def _pinned_key(self, fields: Mapping[str, Any]) -> str:
         path, names = f"web.pinned.{self.estimator.name}", self.estimator.key
@@ -69,18 +79,16 @@ class Series:
             raise ConfigError(f"{path}: expected {expected}, found {fields}") from None
 
 
-def _leaves(
-    tree: Tree, path: tuple[str, ...], name: str | None = None
-) -> Iterator[tuple[str | None, Floats]]:
-    """The arrays at `path`. One level of other names, such as categories, may lie on the way."""
-    if isinstance(tree, np.ndarray) and not path:
-        yield name, tree.astype(np.float64)
-    elif isinstance(tree, dict):
-        if path and path[0] in tree:
-            yield from _leaves(tree[path[0]], path[1:], name)
-        elif name is None and len(path) < 2 and "events" not in tree:
-            for branch_name, branch in tree.items():
-                yield from _leaves(branch, path, branch_name)
+def _branch_out(label: str, labels: Labels, tree: Tree) -> list[tuple[Labels, Tree]]:
+    if not isinstance(tree, dict):
+        return [(labels, tree)]
+    return [(labels | {label: name}, branch) for name, branch in tree.items()]
+
+
+def _as_numbers(values: NDArray[Any]) -> Floats:
+    if values.dtype.kind in "OU":
+        return np.select([values == word for word in VERDICTS], list(VERDICTS.values()), np.nan)
+    return values.astype(np.float64)
 
 
 def _label_names(fields: tuple[str, ...], reserved: set[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Simulated traffic whose true rates are known, and a view of the estimates beside them."""
