@@ -7,6 +7,13 @@ from typing import Any
 
 from pipeline.models.families.bernoulli import Bernoulli
 from pipeline.models.families.binomial import Binomial
+from pipeline.models.families.categorical import Categorical
+from pipeline.models.families.exponential import Exponential
+from pipeline.models.families.geometric import Geometric
+from pipeline.models.families.lognormal import Lognormal
+from pipeline.models.families.normal import Normal
+from pipeline.models.families.normal_mean import NormalMean
+from pipeline.models.families.normal_precision import NormalPrecision
 from pipeline.models.families.poisson import Poisson
 from pipeline.models.model import Model, Setup
 from pipeline.options import suggest
@@ -14,7 +21,14 @@ from pipeline.options import suggest
 BUILT_IN: Mapping[str, type[Model]] = {
     "bernoulli": Bernoulli,
     "binomial": Binomial,
+    "geometric": Geometric,
     "poisson": Poisson,
+    "exponential": Exponential,
+    "normal_precision": NormalPrecision,
+    "normal_mean": NormalMean,
+    "normal": Normal,
+    "lognormal": Lognormal,
+    "categorical": Categorical,
 }
 
 

@@ -5,18 +5,22 @@ means no data. The prior is applied only when an answer is read.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from pipeline.arrays import Fault, Floats, Ints, Tree
 from pipeline.errors import ConfigError
-from pipeline.models.distributions.base import Posterior
+from pipeline.models.distributions.base import Distribution, Posterior, Quantiles, Unanswerable
+from pipeline.models.distributions.weighted import Weighted, mixture
 from pipeline.models.numerics.special import Numbers
 from pipeline.models.priors import Prior
 from pipeline.models.roles import Role, Values
+from pipeline.models.shaped_priors import Likelihood, read_shaped_prior
+from pipeline.models.simulation import Simulated
 from pipeline.options import Section, join, parse, suggest
 
 
@@ -44,6 +48,10 @@ class Model(ABC):
     prior_type: ClassVar[type[Prior]]
     known_type: ClassVar[type[Section] | None] = None
     categories: tuple[str, ...] = ()
+    # The parameter's range. With `log_likelihood`, it lets the model take a prior of any shape.
+    domain: ClassVar[tuple[float, float] | None] = None
+    # What a prediction's `size` counts, if anything.
+    size_unit: ClassVar[Literal["trials", "exposure"] | None] = None
 
     def __init__(self, setup: Setup) -> None:
         self.name = setup.name
@@ -59,7 +67,9 @@ class Model(ABC):
             self.known: Any = parse(self.known_type, setup.known or {}, join(setup.path, "known"))
         elif setup.known:
             raise setup.error("known", f"{self.name} takes no known values")
-        self.prior: Any = self.prior_type.read(setup.prior or {}, join(setup.path, "prior"))
+        prior, path = setup.prior or {}, join(setup.path, "prior")
+        self.shaped_prior = read_shaped_prior(prior, self.domain, path)
+        self.prior: Any = self.prior_type.read({} if self.shaped_prior else prior, path)
 
     def faults(self, values: Values) -> Iterable[Fault]:
         """The events that this model cannot have produced. Values are already finite."""
@@ -90,12 +100,59 @@ class Model(ABC):
         """A snapshot's `evidence`."""
         return dict(zip(self.statistics, evidence, strict=True))
 
+    def restore(self, described: Mapping[str, Any]) -> Sequence[float]:
+        """One key's statistics, from what `describe` gave."""
+        return [described[name] for name in self.statistics]
+
     @abstractmethod
     def update(self, evidence: Floats) -> Posterior:
         """The conjugate update of `self.prior`."""
 
-    def posterior(self, evidence: Floats) -> Posterior:
-        return self.update(evidence)
-
     @abstractmethod
     def mle(self, evidence: Floats) -> Floats: ...
+
+    def log_likelihood(self, value: Floats, evidence: Floats) -> Floats:
+        """Up to a constant for each key."""
+        raise Unanswerable("the model does not define log_likelihood")
+
+    def posterior(self, evidence: Floats) -> Posterior:
+        if self.shaped_prior is None:
+            return self.update(evidence)
+        return self.shaped_prior.update(Likelihood(self.log_likelihood, self.mle), evidence)
+
+    def outcome(self, value: Floats, size: float) -> Distribution:
+        """The next observation, if the parameter were `value`."""
+        raise Unanswerable("the model does not define outcome")
+
+    def predict(self, posterior: Any, size: float) -> Distribution:
+        """The next observation, given what `update` returned."""
+        raise Unanswerable("the model does not define predict")
+
+    def predictive(self, posterior: Posterior, size: float) -> Distribution:
+        if isinstance(posterior, Weighted):
+            return mixture(posterior, self.outcome(posterior.points, size))
+        return self.predict(posterior, size)
+
+    def simulate(self, evidence: Floats, generator: np.random.Generator) -> Floats:
+        """For each column, the evidence of as much data again, drawn at its MLE."""
+        raise Unanswerable("the model defines neither simulate nor resampled_mle")
+
+    def resampled_mle(self, evidence: Floats) -> Quantiles:
+        """The MLE's sampling distribution, if the MLE were the truth."""
+        return Simulated(lambda copies, rng: self.mle(self.simulate(copies, rng)), evidence)
+
+    def anytime(self, evidence: Floats, level: float) -> tuple[Floats, Floats]:
+        """A confidence sequence."""
+        raise Unanswerable("it is for probabilities and rates")
+
+    def extras(self, posterior: Any, level: float) -> dict[str, Tree]:
+        """Further fields for every snapshot."""
+        return {}
+
+    @contextmanager
+    def refusing(self, option: str) -> Iterator[None]:
+        """Blames an option for any question in the block that this model cannot answer."""
+        try:
+            yield
+        except Unanswerable as reason:
+            raise ConfigError(f"{option}: has no meaning for {self.name}: {reason}") from None

@@ -6,15 +6,39 @@ distribution is improper, every answer is NaN.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pipeline.arrays import Floats, Tree
+from pipeline.arrays import Floats, Ints, Tree
+from pipeline.models.numerics.panels import Line
 from pipeline.models.numerics.roots import find_root
 from pipeline.models.numerics.special import Numbers, expit, quietly
 
+ScalarT = TypeVar("ScalarT", bound=np.generic)
 
-class Distribution(ABC):
+
+class Unanswerable(Exception):
+    """A question has no meaning for a model. The message says why."""
+
+
+class Quantiles(ABC):
+    @abstractmethod
+    def cut(self, p: Numbers, upper: bool) -> Floats:
+        """The value that cuts off a tail of probability `p`."""
+
+    def quantile(self, p: Numbers) -> Floats:
+        return self.cut(p, upper=False)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        """The equal-tailed interval."""
+        lower, upper = (self.cut((1 - level) / 2, side) for side in (False, True))
+        # Ends that agree to the last digit can cross by a rounding.
+        return np.minimum(lower, upper), np.maximum(lower, upper)
+
+
+class Distribution(Quantiles):
     @abstractmethod
     def mean(self) -> Floats: ...
 
@@ -29,28 +53,15 @@ class Distribution(ABC):
     def tail(self, x: Numbers, upper: bool) -> Floats:
         """P(X > x) if `upper`, else P(X <= x). Either keeps its digits when it is tiny."""
 
-    @abstractmethod
-    def cut(self, p: Numbers, upper: bool) -> Floats:
-        """The value that cuts off a tail of probability `p`."""
-
     def cdf(self, x: Numbers) -> Floats:
         return self.tail(x, upper=False)
 
     def sf(self, x: Numbers) -> Floats:
         return self.tail(x, upper=True)
 
-    def quantile(self, p: Numbers) -> Floats:
-        return self.cut(p, upper=False)
-
     @quietly
     def density(self, x: Numbers) -> Floats:
         return np.exp(self.log_density(x))
-
-    def interval(self, level: float) -> tuple[Floats, Floats]:
-        """The equal-tailed interval."""
-        lower, upper = (self.cut((1 - level) / 2, side) for side in (False, True))
-        # Ends that agree to the last digit can cross by a rounding.
-        return np.minimum(lower, upper), np.maximum(lower, upper)
 
 
 class Posterior(Distribution):
@@ -101,3 +112,12 @@ class Posterior(Distribution):
     def sample(self, count: int, generator: np.random.Generator) -> Floats:
         """Draws, along a new first axis."""
         return self.quantile(generator.random((count, *self.mean().shape)))
+
+    def line(self) -> Line:
+        """The form that quadrature needs, to compare keys."""
+        raise Unanswerable("it needs a continuous posterior of one number")
+
+
+def rows_at(table: NDArray[ScalarT], rows: Ints) -> NDArray[ScalarT]:
+    """Each key's own row of a table. `rows` broadcasts against one row."""
+    return table[(rows, *np.indices(table.shape[1:], sparse=True))]

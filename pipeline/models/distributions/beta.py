@@ -5,15 +5,23 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from pipeline.arrays import Floats, Tree
+from pipeline.arrays import Floats, Ints, Tree
 from pipeline.models.distributions.base import Posterior
 from pipeline.models.distributions.checked import checked_cut
-from pipeline.models.numerics.nearly_normal import LARGE_SHAPE, LogRatio
+from pipeline.models.distributions.gamma import log_gamma_seeds
+from pipeline.models.numerics.nearly_normal import (
+    LARGE_SHAPE,
+    NearlyNormal,
+    cuts_well,
+    log_gamma_cumulants,
+)
+from pipeline.models.numerics.panels import Line
 from pipeline.models.numerics.special import (
     Numbers,
     expit,
     floats,
     log_binomial,
+    logit,
     piecewise,
     quietly,
 )
@@ -49,12 +57,11 @@ class Beta(Posterior):
     @quietly
     def log_density(self, x: Numbers) -> Floats:
         a, b = self.alpha, self.beta
-        inside = self.log_density_of_logit(x, 1 - x) - np.log(x) - np.log1p(-x)
+        inside = self._log_density_of_logit(x, 1 - x) - np.log(x) - np.log1p(-x)
         at_ends = special.xlogy(a - 1, x) + special.xlog1py(b - 1, -x) - special.betaln(a, b)
         return np.where((x < 0) | (x > 1), -np.inf * a, np.where(x * (1 - x), inside, at_ends))
 
-    @quietly
-    def log_density_of_logit(self, x: Numbers, rest: Numbers) -> Floats:
+    def _log_density_of_logit(self, x: Numbers, rest: Numbers) -> Floats:
         """The log density of logit(X) where X is `x`, and 1 - X is `rest`."""
         a, b = self.alpha, self.beta
         return log_binomial(a, b, x, rest) + np.log(a / (a + b) * b)
@@ -69,7 +76,45 @@ class Beta(Posterior):
     def cut(self, p: Numbers, upper: bool) -> Floats:
         p, a, b = floats(p, self.alpha, self.beta)
         large, small = partial(_large_cut, upper), partial(_cut, upper)
-        return piecewise(np.minimum(a, b) >= LARGE_SHAPE, large, small, p, a, b)
+        return piecewise(cuts_well(np.minimum(a, b), p), large, small, p, a, b)
+
+    @quietly
+    def log_marginal(self, successes: Numbers, failures: Numbers) -> Floats:
+        """The log probability of so many successes: likelihood times prior, over posterior."""
+        after = Beta(self.alpha + successes, self.beta + failures)
+        p, q = after.mean(), after.beta / (after.alpha + after.beta)
+        joint = log_binomial(successes, failures, p, q) + self._log_density_of_logit(p, q)
+        return joint - after._log_density_of_logit(p, q)
+
+    @quietly
+    def line(self) -> Line:
+        if self.alpha.ndim > 1:
+            return super().line()
+        least, total = np.minimum(self.alpha, self.beta), self.alpha + self.beta
+        side = np.where(self.alpha <= self.beta, 1, -1)
+
+        def log_density(position: Floats, keys: Ints) -> Floats:
+            step, share = side[keys] * position, least[keys] / total[keys]
+            capped = np.minimum(step, 700)
+            growth = np.log1p(share * np.expm1(capped)) + (step - capped)
+            return least[keys] * step - total[keys] * growth
+
+        seeds = log_gamma_seeds(self.alpha, self.beta)
+        return Line(np.log(self.alpha / self.beta), seeds, log_density, expit, logit)
+
+
+@quietly
+def odds_tail(alpha: Numbers, beta: Numbers, odds: Floats, upper: bool) -> Floats:
+    """A Beta's tail at x / (1 - x) = `odds`, which keeps its digits near both ends."""
+
+    def direct(a: Floats, b: Floats, odds: Floats) -> Floats:
+        return Beta(a, b).tail(odds / (1 + odds), upper)
+
+    def mirrored(a: Floats, b: Floats, odds: Floats) -> Floats:
+        return Beta(b, a).tail(1 / (1 + odds), not upper)
+
+    arrays = floats(alpha, beta, odds)
+    return piecewise(arrays[2] > 1, mirrored, direct, *arrays)
 
 
 def _tail(upper: bool, x: Floats, a: Floats, b: Floats) -> Floats:
@@ -90,8 +135,12 @@ def _cut(upper: bool, p: Floats, a: Floats, b: Floats) -> Floats:
 
 
 def _large_tail(upper: bool, x: Floats, a: Floats, b: Floats) -> Floats:
-    return LogRatio(a, b).tail(np.log(x / (1 - x) * (b / a)), upper)
+    return _logit(a, b).tail(np.log(x / (1 - x) * (b / a)), upper)
 
 
 def _large_cut(upper: bool, p: Floats, a: Floats, b: Floats) -> Floats:
-    return 1 / (1 + b / a * np.exp(-LogRatio(a, b).cut(p, upper)))
+    return 1 / (1 + b / a * np.exp(-_logit(a, b).cut(p, upper)))
+
+
+def _logit(a: Floats, b: Floats) -> NearlyNormal:
+    return NearlyNormal(log_gamma_cumulants(a), minus=log_gamma_cumulants(b))

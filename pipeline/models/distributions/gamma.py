@@ -5,11 +5,17 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from pipeline.arrays import Floats, Tree
+from pipeline.arrays import Floats, Ints, Tree
 from pipeline.models.distributions.base import Posterior
 from pipeline.models.distributions.checked import checked_cut
-from pipeline.models.numerics.nearly_normal import LARGE_SHAPE, LogRatio
-from pipeline.models.numerics.special import Numbers, floats, log_poisson, piecewise, quietly
+from pipeline.models.numerics.nearly_normal import (
+    LARGE_SHAPE,
+    NearlyNormal,
+    cuts_well,
+    log_gamma_cumulants,
+)
+from pipeline.models.numerics.panels import Line
+from pipeline.models.numerics.special import Numbers, floats, log_poisson, piecewise, quietly, reach
 
 
 class Gamma(Posterior):
@@ -51,7 +57,23 @@ class Gamma(Posterior):
     def cut(self, p: Numbers, upper: bool) -> Floats:
         p, shape = floats(p, self.shape)
         large, small = partial(_large_cut, upper), partial(_cut, upper)
-        return piecewise(shape >= LARGE_SHAPE, large, small, p, shape) / self.rate
+        return piecewise(cuts_well(shape, p), large, small, p, shape) / self.rate
+
+    @quietly
+    def line(self) -> Line:
+        def log_density(position: Floats, keys: Ints) -> Floats:
+            return self.shape[keys] * (position - np.expm1(position))
+
+        seeds = log_gamma_seeds(self.shape, np.full_like(self.shape, np.inf))
+        return Line(np.log(self.mean()), seeds, log_density, np.exp, np.log)
+
+
+def log_gamma_seeds(shape: Floats, other_shape: Floats) -> Floats:
+    """Panel edges about the mode of the log ratio of two Gamma variables."""
+    own, other = reach(shape, 40.0), reach(other_shape, 40.0)
+    low, high = -own - np.log1p(other), other + np.log1p(own)
+    inner = np.outer([-6, -3, 0, 3, 6], np.sqrt(1 / shape + 1 / other_shape))
+    return np.vstack([low, np.clip(inner, low, high), high])
 
 
 def _tail(upper: bool, x: Floats, shape: Floats) -> Floats:
@@ -65,8 +87,8 @@ def _cut(upper: bool, p: Floats, shape: Floats) -> Floats:
 
 
 def _large_tail(upper: bool, x: Floats, shape: Floats) -> Floats:
-    return LogRatio(shape).tail(np.log(x / shape), upper)
+    return NearlyNormal(log_gamma_cumulants(shape)).tail(np.log(x / shape), upper)
 
 
 def _large_cut(upper: bool, p: Floats, shape: Floats) -> Floats:
-    return shape * np.exp(LogRatio(shape).cut(p, upper))
+    return shape * np.exp(NearlyNormal(log_gamma_cumulants(shape)).cut(p, upper))

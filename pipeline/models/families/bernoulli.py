@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from pipeline.models.families.probability import ProbabilityModel
+from pipeline.models.families.probability import TrialsModel
 from pipeline.models.numerics.special import Numbers
 from pipeline.models.roles import Role, Values
 
 
-class Bernoulli(ProbabilityModel):
+class Bernoulli(TrialsModel):
     roles = (Role("success", "flag"),)
 
     def terms(self, values: Values) -> Sequence[Numbers]:

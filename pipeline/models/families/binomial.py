@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from pipeline.arrays import Fault
-from pipeline.models.families.probability import ProbabilityModel
+from pipeline.models.families.probability import TrialsModel
 from pipeline.models.model import Setup
 from pipeline.models.numerics.special import Numbers
 from pipeline.models.roles import Role, Values, count_faults
 
 
-class Binomial(ProbabilityModel):
+class Binomial(TrialsModel):
     roles: tuple[Role, ...] = (Role("successes"),)
     optional_roles = (Role("trials"), Role("failures"))
 

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from pipeline.arrays import Fault
+from pipeline.arrays import Fault, Floats
+from pipeline.models.distributions import counts
+from pipeline.models.distributions.base import Distribution, Quantiles
+from pipeline.models.distributions.gamma import Gamma
+from pipeline.models.distributions.transformed import Mapped
 from pipeline.models.families.rate import RateModel
 from pipeline.models.numerics.special import Numbers
 from pipeline.models.roles import Role, Values, amount_faults, count_faults
@@ -11,6 +15,7 @@ from pipeline.models.roles import Role, Values, amount_faults, count_faults
 class Poisson(RateModel):
     roles = (Role("count"),)
     optional_roles = (Role("exposure"),)
+    size_unit = "exposure"
 
     def faults(self, values: Values) -> Iterator[Fault]:
         yield from count_faults(values, "count")
@@ -21,3 +26,13 @@ class Poisson(RateModel):
 
     def terms(self, values: Values) -> Sequence[Numbers]:
         return values["count"], values.get("exposure", 1.0)
+
+    def outcome(self, value: Floats, size: float) -> Distribution:
+        return counts.Poisson(value * size)
+
+    def predict(self, posterior: Gamma, size: float) -> Distribution:
+        return counts.NegativeBinomial(posterior.shape, size / posterior.rate)
+
+    def resampled_mle(self, evidence: Floats) -> Quantiles:
+        count, exposure = self.totals(evidence)
+        return Mapped(counts.Poisson(count), lambda again: again / exposure)

@@ -1,9 +1,14 @@
 """What the models of a rate share: a likelihood of rate^count exp(-rate exposure)."""
 
+import numpy as np
+
 from pipeline.arrays import Floats
+from pipeline.models.anytime import rate_sequence
+from pipeline.models.distributions.base import Quantiles
 from pipeline.models.distributions.gamma import Gamma
+from pipeline.models.distributions.transformed import Mapped
 from pipeline.models.model import Model
-from pipeline.models.numerics.special import quietly
+from pipeline.models.numerics.special import deviance, quietly, xlogy
 from pipeline.models.priors import GammaPrior
 
 
@@ -11,6 +16,7 @@ class RateModel(Model):
     statistics: tuple[str, ...] = ("count", "exposure")
     prior_type = GammaPrior
     prior: GammaPrior
+    domain = (0.0, np.inf)
 
     def totals(self, evidence: Floats) -> tuple[Floats, Floats]:
         """The likelihood's count and exposure."""
@@ -24,3 +30,17 @@ class RateModel(Model):
     def mle(self, evidence: Floats) -> Floats:
         count, exposure = self.totals(evidence)
         return count / exposure
+
+    def log_likelihood(self, value: Floats, evidence: Floats) -> Floats:
+        count, exposure = self.totals(evidence)
+        # Without exposure the likelihood has no peak to measure from.
+        return np.where(exposure > 0, -deviance(count, value * exposure), xlogy(count, value))
+
+    def anytime(self, evidence: Floats, level: float) -> tuple[Floats, Floats]:
+        return rate_sequence(*self.totals(evidence), level)
+
+    def resampled_mle(self, evidence: Floats) -> Quantiles:
+        """With the count given, so that the exposure is what varies."""
+        count, mle = self.totals(evidence)[0], self.mle(evidence)
+        stretch = Gamma(count, count)
+        return Mapped(stretch, lambda ratio: np.where(mle == 0, 0, mle / ratio), falling=True)

@@ -6,7 +6,7 @@ but for a short polynomial (Cornish and Fisher). A Beta's logit is a difference 
 
 import numpy as np
 
-from pipeline.arrays import Floats
+from pipeline.arrays import Floats, Mask
 from pipeline.models.numerics.special import ndtr, ndtri
 
 # From here on, a quantile is off by under 1e-10 of itself, out to tails of 1e-12.
@@ -14,14 +14,17 @@ LARGE_SHAPE = 3e4
 _FARTHEST_SCORE = 60.0
 
 
-class LogRatio:
-    """log(A / E[A]) - log(B / E[B]) for Gamma variables of large shapes; B may be a constant."""
+def cuts_well(shape: Floats, p: Floats) -> Mask:
+    """Whether the polynomial is as good for this quantile. Ordinary tails need far less."""
+    return (shape >= LARGE_SHAPE) | ((shape >= 1500) & (np.abs(p - 0.5) < 0.496))
 
-    def __init__(self, shape: Floats, other_shape: Floats | None = None) -> None:
-        cumulants = _log_gamma_cumulants(shape)
-        if other_shape is not None:
-            others = _log_gamma_cumulants(other_shape)
-            cumulants = [k - (-1) ** order * others[order] for order, k in enumerate(cumulants)]
+
+class NearlyNormal:
+    """A variable given by its first five cumulants, perhaps less an independent one."""
+
+    def __init__(self, cumulants: Floats, minus: Floats | None = None) -> None:
+        if minus is not None:
+            cumulants = cumulants + (minus.T * [-1, 1, -1, 1, -1]).T
         self._mean, variance, third, fourth, fifth = cumulants
         self._sd = np.sqrt(variance)
         skew = third / variance / self._sd
@@ -54,14 +57,16 @@ class LogRatio:
         return (((a * score + b) * score + c) * score + d) * score + e
 
 
-def _log_gamma_cumulants(shape: Floats) -> list[Floats]:
-    """The polygamma functions by their asymptotic series, the first without its log(shape)."""
+def log_gamma_cumulants(shape: Floats) -> Floats:
+    """Of log(G / shape) for a Gamma variable G: the polygamma functions, by their series."""
     r = 1 / shape
     square = r * r
-    return [
-        -r * (1 / 2 + r / 12),
-        r * (1 + r * (1 / 2 + r / 6)),
-        -square * (1 + r),
-        square * r * (2 + 3 * r),
-        -6 * square * square,
-    ]
+    return np.array(
+        [
+            -r * (1 / 2 + r / 12),
+            r * (1 + r * (1 / 2 + r / 6)),
+            -square * (1 + r * (1 + r / 2)),
+            square * r * (2 + r * (3 + 2 * r)),
+            -square * square * (6 + 12 * r),
+        ]
+    )

@@ -72,3 +72,15 @@ def log_binomial(successes: Numbers, failures: Numbers, p: Numbers, q: Numbers) 
     trials = successes + failures
     both = log_poisson(successes, trials * p) + log_poisson(failures, trials * q)
     return both + stirling_rest(trials)
+
+
+def reach(shape: Floats, drop: Numbers) -> Floats:
+    """A distance below its mode by which the log density of log(Gamma) has fallen `drop`."""
+    return np.sqrt(2 * drop / shape) + drop / shape
+
+
+def sum_of_others(rows: Floats) -> Floats:
+    """For each row, the sum of the rest. Subtracting from the total would lose the small ones."""
+    before = np.cumulative_sum(rows[:-1], axis=0, include_initial=True)
+    after = np.cumulative_sum(rows[:0:-1], axis=0, include_initial=True)
+    return before + after[::-1]
