@@ -165,6 +165,11 @@ def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds(table):
         table("t,x\n46082,1\n46083.5,1\n", time="t", x="x")
 
 
+def test_a_name_that_looks_like_a_pattern_is_refused(table):
+    with pytest.raises(InputError, match="rename"):
+        table("^x$\n1\n", x="^x$")
+
+
 def test_an_exact_name_wins_over_a_loose_one(table):
     assert table("h,H,At Bats\n1,2,3\n", a="H", b="at_bats")[0] == [("", 2, 3)]
 

@@ -57,6 +57,9 @@ def match_columns(names: Sequence[str], fields: Fields | None) -> dict[str, int]
         for index, name in enumerate(names):
             if name and index not in columns.values():
                 columns[f"{name}_{index + 1}" if name in columns else name] = index
+    for name in columns:
+        if name.startswith("^") and name.endswith("$"):  # Polars would take it for a pattern
+            raise Unusable(f"a column's name cannot be between ^ and $; rename {name!r}")
     return dict(sorted(columns.items(), key=lambda column: column[1]))
 
 
