@@ -60,10 +60,9 @@ class Process:
     def __enter__(self):
         return self
 
-    def __exit__(self, *error):
+    def __exit__(self, *_error):
         self.kill()
-        if error[0]:
-            print(self.log)
+        print(self.log)  # pytest shows it if the test failed
 
     @property
     def log(self):

@@ -19,7 +19,7 @@ _NEWLINE = 10
 # Columns of the table that describes batches.
 START, END, COUNT, BASE_OFFSET, FLOOR, BASE_TIME, HAS_OWN_TIMES, PARTITION = range(8)
 # Rows of the table that describes records.
-VALUE_START, VALUE_END, OFFSET, BATCH, KEY_AT = range(5)
+VALUE_START, VALUE_END, OFFSET, BATCH, HEADER_COUNT, KEY_AT = range(6)
 
 
 @njit(cache=True, nogil=True)
@@ -66,6 +66,18 @@ def sized(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return size, at
 
 
+@njit(cache=True, nogil=True, inline="always")
+def skip_headers(data: Bytes, at: int, end: int) -> int:
+    """Check that the headers are whole, so that they can be read later, and count them."""
+    count, at = varint(data, at, end)
+    for _ in range(2 * count):
+        size, at = sized(data, at, end)
+        at += max(size, 0)
+    if at != end or not 0 <= count <= end:
+        raise ValueError("a record's headers do not fill it")
+    return count
+
+
 @njit(cache=True, nogil=True)
 def gather_values(data: Bytes, batches: Ints) -> tuple[Bytes, Ints, Floats]:
     """The values as lines, the table of records, and their times in seconds."""
@@ -89,6 +101,7 @@ def gather_values(data: Bytes, batches: Ints) -> tuple[Bytes, Ints, Floats]:
             length, at = sized(data, key_at, end)
             length, at = sized(data, at + max(length, 0), end)
             length = max(length, 0)
+            header_count = skip_headers(data, at + length, end)
             if base_offset + offset_delta >= floor:
                 # Unsigned indexes spare Numba the test for negative ones, so the copy vectorizes.
                 for byte in range(length):
@@ -99,6 +112,7 @@ def gather_values(data: Bytes, batches: Ints) -> tuple[Bytes, Ints, Floats]:
                 records[OFFSET, row] = base_offset + offset_delta
                 records[BATCH, row] = index
                 records[KEY_AT, row] = key_at
+                records[HEADER_COUNT, row] = header_count
                 milliseconds = base_time + time_delta * has_own_times
                 times[row] = milliseconds / 1000 if milliseconds >= 0 else np.nan
                 filled += length + 1

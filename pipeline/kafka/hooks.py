@@ -94,11 +94,12 @@ class _Consumer(driver.Consumer):
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         try:
             async with asyncio.timeout(timeout):
-                await self.can_resume_flow.wait()
                 partition, delivery = await self.app.deliveries.get()
         except TimeoutError:
             return
-        if self.flow_active and partition in self._active_partitions:
+        # A tenure can be ready before Faust has finished its side of the rebalance.
+        await self.can_resume_flow.wait()
+        if partition in self._active_partitions:
             yield partition, _Delivered(partition, delivery, self.app.consumer_generation_id)
 
     async def perform_seek(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from typing import Any, Self
 
+import numpy as np
 from aiokafka import TopicPartition
 
 from pipeline.config import KafkaConfig
@@ -41,9 +42,7 @@ class Sender:
                 self.cluster, {topic: {}}, {topic: _NEW_TOPIC_PARTITIONS}
             )
             self._turns[topic] = itertools.cycle(found[topic].partitions)
-        data = bytes(records.data)
-        spans = map(slice, records.starts.tolist(), records.ends.tolist())
-        values = list(filter(bytes.strip, map(data.__getitem__, spans)))
+        values = records.values(np.flatnonzero(records.ends > records.starts))
         for start in range(0, len(values), _RECORDS_A_TURN):
             turn = values[start : start + _RECORDS_A_TURN]
             await self._writer.write_values(next(self._turns[topic]), turn)

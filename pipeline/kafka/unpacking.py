@@ -54,6 +54,7 @@ def unpack(pieces: Sequence[Piece], floors: Mapping[TopicPartition, int] = {}) -
         times,
         table[framing.OFFSET],
         lambda row: _envelope(data, int(table[framing.KEY_AT, row])),
+        table[framing.HEADER_COUNT] > 0,
     )
     return Unpacked(records, batches[:, framing.PARTITION][table[framing.BATCH]])
 

@@ -82,8 +82,7 @@ def test_compacted_checkpoints_that_have_lost_their_last_marker(scenario):
         scenario.producer().produce(topic, None, "filler")
         scenario.producer().flush()
         time.sleep(1.5)
-        scenario.forget_reads("checkpoints")
-        return len(scenario.read("checkpoints")) < 20
+        return len(scenario.read_afresh(topic)) < 20
 
     wait_until(is_compacted)
     assert all(is_compacted() for _ in range(4))

@@ -26,6 +26,13 @@ QUICK_BROKER = {
     "log.initial.task.delay.ms": 500,
     "group.min.session.timeout.ms": 1000,
 }
+READER = {
+    "group.id": "checker",
+    "isolation.level": "read_committed",
+    "enable.auto.commit": False,
+    "enable.partition.eof": True,
+    "fetch.wait.max.ms": 50,
+}
 RIGGED_WORKER = (sys.executable, str(Path(__file__).with_name("rigged_worker.py")))
 BAD_RECORDS = (
     b"not json %d",
@@ -85,9 +92,6 @@ class Scenario(ExitStack):
         ]
         resource = ConfigResource("topic", topic, incremental_configs=entries)
         self.admin.incremental_alter_configs([resource])[resource].result()
-
-    def forget_reads(self, role):
-        self._readers.pop(f"{self.app}.{role}", None)
 
     def partitions(self, topic):
         found = self.admin.list_topics(timeout=30).topics.get(topic)
@@ -159,8 +163,8 @@ class Scenario(ExitStack):
         path.write_text(json.dumps(options | self.options))
         return path
 
-    def worker(self, crash_at="", **env):
-        arguments = ("run", "--config", self.config, "--port", 0)
+    def worker(self, *flags, crash_at="", **env):
+        arguments = ("run", "--config", self.config, "--port", 0, *flags)
         worker = Process(*arguments, command=RIGGED_WORKER, env={"CRASH_AT": crash_at, **env})
         self.workers.append(self.enter_context(worker))
         return worker
@@ -182,18 +186,26 @@ class Scenario(ExitStack):
 
     def read(self, role):
         """Every committed record of one of the app's topics, so far."""
-        topic = f"{self.app}.{role}"
+        return self._read(f"{self.app}.{role}")
+
+    def read_afresh(self, topic):
+        self._readers.pop(topic, None)
+        return self._read(topic)
+
+    def _read(self, topic):
         if topic not in self._readers:
             if not (numbers := self.partitions(topic)):
                 return []
-            settings = {"group.id": "checker", "enable.auto.commit": False, "fetch.wait.max.ms": 50}
-            consumer = Consumer({**self.client, **settings, "isolation.level": "read_committed"})
+            consumer = Consumer(self.client | READER)
             self.callback(consumer.close)
             consumer.assign([TopicPartition(topic, n, OFFSET_BEGINNING) for n in numbers])
-            self._readers[topic] = consumer, []
-        consumer, records = self._readers[topic]
-        while some := consumer.consume(10_000, 0.1):
+            self._readers[topic] = consumer, [], set(numbers)
+        consumer, records, unfinished = self._readers[topic]
+        while (some := consumer.consume(10_000, 0.05)) or unfinished:
             records += [record for record in some if not record.error()]
+            unfinished -= {record.partition() for record in some if record.error()}
+            if len(some) < 10_000 and not unfinished:
+                break
         return records
 
     def snapshots(self):
