@@ -89,7 +89,8 @@ class Ledger:
         return blocks
 
     def mark(self) -> Mark:
-        return Mark(self._blocks, self._capacity, self.estimator.view)
+        # A lowered limit keeps the keys that are already there, so a replay must admit them too.
+        return Mark(self._blocks, max(self._capacity, len(self.table)), self.estimator.view)
 
     def _advance(self, news: Progress) -> None:
         reached = dict(self._progress.reached)
