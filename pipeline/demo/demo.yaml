@@ -2,26 +2,36 @@
 app: demo
 
 estimators:
-  conversion:
+  conversion: # Which variant sells more?
     topic: checkouts
     model: bernoulli
     key: [country, variant]
     fields: {success: paid}
-    report:
-      probabilities: {over_12_percent: [0.12, null]}
+    prior: {alpha: 4, beta: 28}
+    compare: {arm: variant, control: control}
 
-  error_rate:
+  errors_per_minute: # What is the rate now, and is this spike real?
     topic: requests
-    model: bernoulli
+    model: poisson
     key: service
-    fields:
-      success: {field: status, at_least: 500}
+    where: {status: {at_least: 500}}
+    per: 1m
+    half_life: 10s
+    surprise: {window: 5s}
 
   latency_ms:
     topic: requests
     model: lognormal
     key: service
     fields: {value: ms}
+    report:
+      probabilities: {slow: [200, null]}
+
+  canary: # Does a release fail more than 5% of its requests?
+    model: bernoulli
+    key: release
+    fields: {success: failed}
+    threshold: 0.05
 
   payment_methods:
     topic: checkouts
@@ -29,8 +39,3 @@ estimators:
     key: country
     fields: {category: method}
     categories: [card, wallet, transfer]
-
-  canary:
-    model: bernoulli
-    key: release
-    fields: {success: failed}

@@ -24,15 +24,16 @@ _PAUSE_IN_A_LOG = 5
 async def watch(remote: Remote, url: str, traffic: Traffic) -> None:
     """For ever. A terminal is drawn over, and anything else is added to."""
     console = Console(highlight=False)
-    with Live(console=console, auto_refresh=False, vertical_overflow="crop") as live:
+    with Live(console=console, auto_refresh=False, vertical_overflow="ellipsis") as live:
+        await asyncio.sleep(_PAUSE_SECONDS)
         while True:
-            await asyncio.sleep(_PAUSE_SECONDS if console.is_terminal else _PAUSE_IN_A_LOG)
             texts = [text async for batch in remote.snapshots() for text in batch]
             picture = _picture(list(map(msgspec.json.decode, texts)), url, traffic.elapsed)
             if console.is_terminal:
                 live.update(picture, refresh=True)
             else:
                 console.print(picture)
+            await asyncio.sleep(_PAUSE_SECONDS if console.is_terminal else _PAUSE_IN_A_LOG)
 
 
 def _picture(snapshots: list[dict[str, Any]], url: str, elapsed: float) -> Group:

@@ -68,6 +68,6 @@ def truths(elapsed: float) -> dict[str, dict[tuple[str, ...], float]]:
             (name,): 60 * service.requests_a_second * error_rate(name, elapsed)
             for name, service in SERVICES.items()
         },
-        "latency_ms": {(name,): service.median_ms for name, service in SERVICES.items()},
         "canary": {(name,): release.failure_rate for name, release in RELEASES.items()},
+        "latency_ms": {(name,): service.median_ms for name, service in SERVICES.items()},
     }

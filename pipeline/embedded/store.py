@@ -155,7 +155,7 @@ class Store:
 
     def _by_estimator(self, column: str, kind: Any) -> dict[str, Any]:
         with self._explained():
-            rows = self._read(f"SELECT name, {column} FROM estimators")
+            rows = list(self._read(f"SELECT name, {column} FROM estimators"))
             return {name: msgspec.json.decode(text, type=kind) for name, text in rows}
 
     def _read(self, query: str, *values: object) -> Iterator[Any]:

@@ -29,22 +29,39 @@ MEAN = _answer("posterior_mean", "mean", "The posterior's mean.")
 LOWER = _answer("posterior_lower", "interval.lower", "The credible interval's lower end.")
 UPPER = _answer("posterior_upper", "interval.upper", "The credible interval's upper end.")
 PROBABILITY = _answer(
-    "posterior_probability", "probabilities", "Each of report.probabilities.", "name"
+    "posterior_probability", "probabilities", "Each of report.probabilities.", "probability"
 )
 KEY_EVENTS = _answer("key_events", "events", "Events counted for the key, over its whole life.")
 ANYTIME_LOWER = _answer("anytime_lower", "anytime.lower", "The anytime-valid interval's lower end.")
 ANYTIME_UPPER = _answer("anytime_upper", "anytime.upper", "The anytime-valid interval's upper end.")
 VERDICT = _answer("verdict", "verdict", "1 above the threshold, -1 below it, 0 while undecided.")
+P_BEST = _answer("best_probability", "comparison.p_best", "The chance that this arm is the best.")
+P_BEATS_CONTROL = _answer(
+    "beats_control_probability", "comparison.p_beats_control", "The chance of beating the control."
+)
+EXPECTED_LOSS = _answer(
+    "expected_loss", "comparison.expected_loss", "What choosing this arm is expected to cost."
+)
+LIFT = _answer("lift_median", "comparison.lift.median", "Relative change from the control.")
+LIFT_LOWER = _answer("lift_lower", "comparison.lift.lower", "The lower end of lift's interval.")
+LIFT_UPPER = _answer("lift_upper", "comparison.lift.upper", "The upper end of lift's interval.")
+SURPRISE = _answer(
+    "surprise_probability", "surprise.p", "The chance of a window as extreme as the newest."
+)
+DISPERSION = _answer(
+    "surprise_dispersion", "surprise.dispersion", "Variance of windows, over the model's own."
+)
 ANSWERS = (
     *(MAP, MEAN, LOWER, UPPER, PROBABILITY, KEY_EVENTS),
-    *(ANYTIME_LOWER, ANYTIME_UPPER, VERDICT),
+    *(ANYTIME_LOWER, ANYTIME_UPPER, VERDICT, SURPRISE, DISPERSION),
+    *(P_BEST, P_BEATS_CONTROL, EXPECTED_LOSS, LIFT, LIFT_LOWER, LIFT_UPPER),
 )
 KEY_INFO = Metric("key_info", "Always 1. Gives the whole key as one label.", (KEY_TEXT,))
 
 _BY_ESTIMATOR = ("estimator",)
 EVENTS = Metric("events_total", "Events counted and committed.", _BY_ESTIMATOR, "counter")
 PASSED_OVER = Metric(
-    "passed_over_total", "Records that an estimator's filter left out.", _BY_ESTIMATOR, "counter"
+    "passed_over_total", "Records that were empty, or filtered out.", _BY_ESTIMATOR, "counter"
 )
 REJECTED = Metric(
     "rejected_total", "Records set aside, with their reason.", ("estimator", "reason"), "counter"

@@ -40,5 +40,5 @@ def _copy(estimator: Estimator, found: Iterable[tuple[Ledger, Ints]]) -> Chosen:
     for ledger, slots in found:
         if len(slots):
             keys += map(ledger.table.keys.__getitem__, slots.tolist())
-            parts.append(ledger.rows().take(slots))
+            parts.append(ledger.rows().take(estimator.with_siblings(ledger.table, slots)))
     return Chosen(keys, Rows.join(parts) if parts else Rows([], estimator.tally.empty(0)))

@@ -2,14 +2,16 @@
 
 import asyncio
 import sys
+import time
 from collections.abc import Collection
 
 import msgspec
 import polars as pl
 
+from pipeline.arrays import Tree
 from pipeline.engine.estimator import Estimator
+from pipeline.engine.rows import Rows
 from pipeline.engine.snapshot import render
-from pipeline.engine.tally import EVIDENCE
 from pipeline.events.selection import KEY_SEPARATOR
 from pipeline.web.curves import Curves, curves_of
 from pipeline.web.lookup import Chosen, find, ledgers_of
@@ -33,6 +35,17 @@ class Page(msgspec.Struct):
     remaining: int  # those of them that come after the query's cursor
 
 
+class _AsOf(Estimator):
+    """The same estimator, answering as of a given time."""
+
+    def __init__(self, estimator: Estimator, now: float | None) -> None:
+        vars(self).update(vars(estimator))
+        self._now = now
+
+    def answer(self, rows: Rows, now: float | None = None) -> dict[str, Tree]:
+        return super().answer(rows, self._now)
+
+
 class Pages:
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -41,17 +54,21 @@ class Pages:
     async def page(self, query: Query, shards: Collection[int]) -> Page:
         estimator = self._service.estimators[query.estimator]
         ranking = self._rankings[query.estimator]
+        now = time.time() if query.at_present else None
         self._check_owned(shards)
         if (key := query.only_key()) is not None and not query.search and not query.after:
             chosen = find(self._service, estimator, [key])
             positions, counts = [Position(0, key)], (len(chosen.keys),) * 2
         else:
             ledgers = ledgers_of(self._service, estimator)
-            frame = await ranking.frame([ledgers[number] for number in shards], query.sort)
+            frame = await ranking.frame([ledgers[number] for number in shards], query.sort, now)
             positions, counts = await asyncio.to_thread(_select, frame, query)
             self._check_owned(shards)
             chosen = find(self._service, estimator, [position.key for position in positions])
-        return Page(await asyncio.to_thread(_entries, estimator, chosen, positions, query), *counts)
+        entries = await asyncio.to_thread(_entries, estimator, chosen, positions, now)
+        for entry in entries if query.with_curves else ():
+            entry.curves = await asyncio.to_thread(_curves, estimator, chosen, entry, now)
+        return Page(entries, *counts)
 
     def _check_owned(self, shards: Collection[int]) -> None:
         if not self._service.shards().keys() >= set(shards):
@@ -101,15 +118,16 @@ def _first(frame: pl.DataFrame, name: str, query: Query) -> pl.DataFrame:
 
 
 def _entries(
-    estimator: Estimator, chosen: Chosen, positions: list[Position], query: Query
+    estimator: Estimator, chosen: Chosen, positions: list[Position], now: float | None
 ) -> list[Entry]:
     texts: dict[str, str] = {}
     for rows in estimator.split(chosen.rows):
-        texts.update(zip(rows.keys, render(estimator, rows).to_list(), strict=True))
+        texts.update(zip(rows.keys, render(_AsOf(estimator, now), rows).to_list(), strict=True))
     # A key may have expired since it was ranked.
-    entries = [Entry(at, msgspec.Raw(texts[at.key])) for at in positions if at.key in texts]
-    for entry in entries if query.with_curves else ():
-        place = chosen.rows.keys.index(entry.position.key)
-        evidence = chosen.rows.part(place, place + 1).state[EVIDENCE]
-        entry.curves = curves_of(estimator.model, evidence, estimator.config.level)
-    return entries
+    return [Entry(at, msgspec.Raw(texts[at.key])) for at in positions if at.key in texts]
+
+
+def _curves(estimator: Estimator, chosen: Chosen, entry: Entry, now: float | None) -> list[Curves]:
+    place = chosen.rows.keys.index(entry.position.key)
+    evidence = estimator.evidence(chosen.rows.part(place, place + 1), now)
+    return curves_of(estimator.model, evidence, estimator.config.level)

@@ -77,12 +77,16 @@ class Reading:
 
 
 def _describe(estimator: Estimator) -> dict[str, object]:
+    config = estimator.config
     return {
         "name": estimator.name,
-        "model": estimator.config.model,
+        "model": config.model,
         "topic": estimator.topic,
         "key": estimator.key,
-        "level": estimator.config.level,
+        "level": config.level,
+        "threshold": config.threshold,
+        "half_life_seconds": config.half_life and float(config.half_life),
+        "per_seconds": config.per and float(config.per),
         "categories": estimator.model.categories,
         "sorts": sorts_of(estimator),
     }

@@ -1,6 +1,7 @@
 """One estimator's answers as Prometheus samples."""
 
 import re
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -21,6 +22,8 @@ from pipeline.web.lookup import Chosen
 Labels = dict[str, str]
 
 _RESERVED_LABELS = {"estimator", "instance", "job", "le", "quantile", KEY_TEXT}
+# What would end a string in a dashboard's query, or make two keys read alike.
+_UNSAFE_IN_TEXT = re.compile(r'[%"\\\x00-\x1f]|(?<= )/')
 
 
 class Series:
@@ -50,11 +53,12 @@ class Series:
             for category in self._categories:
                 extra = {CATEGORY: category} if category else {}
                 for key, labels in zip(keys, names, strict=True):
-                    text = " / ".join([*key, *extra.values()]) or "overall"
+                    text = " / ".join(map(_safe_text, [*key, *extra.values()])) or "overall"
                     yield KEY_INFO, labels | extra | {KEY_TEXT: text}, 1
 
     def _columns(self, rows: Rows) -> Iterator[tuple[Metric, Labels, Floats]]:
-        answers: dict[str, Any] = self.estimator.answer(rows) | {"events": rows.state[EVENTS]}
+        answers: dict[str, Any] = self.estimator.answer(rows, time.time())
+        answers["events"] = rows.state[EVENTS]
         for metric in ANSWERS:
             field, *rest = metric.path
             if field not in answers:
@@ -89,6 +93,10 @@ def _as_numbers(values: NDArray[Any]) -> Floats:
     if values.dtype.kind in "OU":
         return np.select([values == word for word in VERDICTS], list(VERDICTS.values()), np.nan)
     return values.astype(np.float64)
+
+
+def _safe_text(value: str) -> str:
+    return _UNSAFE_IN_TEXT.sub(lambda found: f"%{ord(found[0]):02X}", value or "\0")
 
 
 def _label_names(fields: tuple[str, ...], reserved: set[str]) -> list[str]:

@@ -1,11 +1,13 @@
 """Puts the routes together, and serves them."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import aiohttp
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from pipeline.config import WebConfig
 from pipeline.web.cluster import Cluster
@@ -19,9 +21,12 @@ from pipeline.web.service import Service
 _STATIC = Path(__file__).with_name("static")
 _PEER_TIMEOUT = aiohttp.ClientTimeout(total=60, connect=2)
 
+log = logging.getLogger(__name__)
+
 
 @asynccontextmanager
 async def serving(service: Service, config: WebConfig, listener: Listener) -> AsyncIterator[None]:
+    log.addFilter(_is_our_fault)
     async with aiohttp.ClientSession(timeout=_PEER_TIMEOUT) as session:
         cluster = Cluster(service, listener.advertised_url, config.token, session)
         app = web.Application()
@@ -38,7 +43,7 @@ async def serving(service: Service, config: WebConfig, listener: Listener) -> As
             ]
         )
         runner = web.AppRunner(
-            app, access_log=None, shutdown_timeout=0.25, handler_cancellation=True
+            app, logger=log, access_log=None, shutdown_timeout=0.25, handler_cancellation=True
         )
         await runner.setup()
         try:
@@ -46,6 +51,11 @@ async def serving(service: Service, config: WebConfig, listener: Listener) -> As
             yield
         finally:
             await runner.cleanup()
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """The report of a malformed request quotes its headers, and so perhaps a token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 async def _page(_request: web.Request) -> web.FileResponse:

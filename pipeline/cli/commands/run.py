@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.common import brokers_option, config_option, configuration
+from pipeline.cli.common import brokers_option, config_option, configuration, data_dir_option
 
 
 @click.command("run")
@@ -18,13 +18,7 @@ from pipeline.cli.common import brokers_option, config_option, configuration
     help="The port to listen on; 0 picks a free one. Default: web.port, or 6066.",
 )
 @click.option("--allow-anonymous", is_flag=True, help="Listen beyond loopback without a token.")
-@click.option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="bayestream-data",
-    show_default=True,
-    help="Where the embedded service keeps its state.",
-)
+@data_dir_option
 @click.option(
     "--log-level",
     type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),

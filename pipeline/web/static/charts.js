@@ -1,7 +1,7 @@
 // The two charts of the chosen key.
 
 import { html, svg } from "./dom.js";
-import { axis, scale, written } from "./numbers.js";
+import { axis, duration, scale, written } from "./numbers.js";
 
 const path = (points) => points.map(([x, y], i) => `${i ? "L" : "M"}${x} ${y}`).join("");
 const text = (x, y, anchor, content, style = "") =>
@@ -17,7 +17,8 @@ export function densityChart(width, curves, estimate, isShare) {
   const margin = curves.discrete ? (curves.x.at(-1) - curves.x[0]) / 20 || 1 : 0;
   const [low, high] = [curves.x[0] - margin, curves.x.at(-1) + margin];
   const x = scale(low, high, 0, width);
-  const y = scale(0, Math.max(...curves.posterior, ...(curves.discrete ? curves.prior : [])), floor, top);
+  const peak = Math.max(...curves.posterior, ...(curves.discrete ? curves.prior : []));
+  const y = scale(0, peak, floor, top);
   const points = (values) =>
     curves.x.flatMap((at, i) => (values[i] === null ? [] : [[x(at), y(values[i])]]));
   const [prior, posterior] = [points(curves.prior), points(curves.posterior)];
@@ -62,14 +63,13 @@ export function bandChart(width, history, isShare) {
   const x = scale(latest.time - seconds, latest.time, left, width - 4);
   const y = scale(low, high, floor, top);
   const points = (name) => history.map((moment) => [x(moment.time), y(moment[name])]);
-  const ago = seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
   return chart(width, floor + 20, "The estimate and its interval over time", [
     ...ticks.map((tick) => line("grid", [left, y(tick)], [width, y(tick)])),
     ...ticks.map((tick, i) => text(left - 8, y(tick) + 4, "end", labels[i])),
     line("shade", ...points("upper"), ...points("lower").reverse()),
     line("posterior", ...points("point")),
     svg("circle", { class: "point", cx: x(latest.time), cy: y(latest.point), r: 4.5 }),
-    text(left, floor + 17, "start", `${ago} ago`),
+    text(left, floor + 17, "start", `${duration(seconds)} ago`),
     text(width, floor + 17, "end", "now"),
   ]);
 }

@@ -17,6 +17,7 @@ export function drawDetail(estimator, estimate, curves, history, category) {
   const share = isShare(estimator);
   const tooFew = () => notice("There is nothing to draw until more events come.");
   show(byId("density"), curves ? densityChart(width, curves, estimate, share) : tooFew());
+  byId("prior-legend").hidden = !curves?.prior.some((density) => density !== null);
   show(byId("band"), history.length ? bandChart(width, history, share) : tooFew());
   show(byId("facts"), ...terms(factsOf(estimate, category)));
 }

@@ -1,6 +1,6 @@
 // One snapshot, reduced to the one estimate that the page draws.
 
-import { written } from "./numbers.js";
+import { duration, number, written } from "./numbers.js";
 
 const QUANTITIES = {
   bernoulli: "probability",
@@ -15,8 +15,20 @@ const QUANTITIES = {
   lognormal: "median",
 };
 
-export const quantity = (estimator) => QUANTITIES[estimator.model] ?? "parameter";
+const quantity = (estimator) => QUANTITIES[estimator.model] ?? "parameter";
 export const isShare = (estimator) => ["probability", "share"].includes(quantity(estimator));
+
+export function summaryOf(estimator) {
+  const { key, topic, level, threshold, per_seconds: per, half_life_seconds: halfLife } = estimator;
+  const subject = per ? `Arrivals per ${duration(per)}` : `The ${quantity(estimator)}`;
+  return [
+    key.length ? `${subject} for each ${key.join(" and ")}` : subject,
+    `topic ${topic}`,
+    `${number(100 * level, 8)}% credible intervals`,
+    halfLife && `half-life ${duration(halfLife)}`,
+    threshold !== null && `threshold ${written(threshold, 0, isShare(estimator))}`,
+  ].filter(Boolean).join(" \u00b7 ");
+}
 
 export function estimateOf(estimator, snapshot, category) {
   const own = (answer) => (estimator.categories.length ? answer?.[category] : answer) ?? null;

@@ -15,7 +15,7 @@ function sharedAxis(estimates) {
   const shown = bounded.flatMap(({ lower, upper, point }) =>
     upper - lower <= widest ? [lower, upper] : [point ?? lower],
   );
-  const steps = Math.max(2, Math.floor(byId("axis").clientWidth / 64));
+  const steps = Math.max(2, Math.floor(byId("axis").clientWidth / 50));
   return axis(Math.min(...shown), Math.max(...shown), steps);
 }
 
@@ -46,7 +46,10 @@ function drawAxis(shared, isShare) {
     label.style.left = `${(100 * index) / (ticks.length - 1)}%`;
     return label;
   });
+  const before = byId("axis").textContent;
   show(byId("axis"), ...labels);
+  // Bars that glided to a new scale would be wrong on the way.
+  byId("rows").classList.toggle("glides", byId("axis").textContent === before);
 }
 
 export function drawKeys(estimates, isShare, chosenId, onChoose) {
@@ -56,8 +59,8 @@ export function drawKeys(estimates, isShare, chosenId, onChoose) {
   for (const estimate of estimates) {
     const row = rows.get(estimate.id) ?? newRow();
     const [name, track, figure, events] = row.children;
-    const label = html("span", { title: estimate.values.join(" / ") }, ...keyName(estimate.values));
-    show(name, label, ...tagsOf(estimate.snapshot));
+    row.title = estimate.values.join(" / ");
+    show(name, html("span", {}, ...keyName(estimate.values)), ...tagsOf(estimate.snapshot));
     drawTrack(track, estimate, shared);
     show(figure, html("b", {}, estimate.write(estimate.point)), html("small", {}, estimate.range));
     show(events, brief(estimate.snapshot.events));

@@ -2,10 +2,10 @@
 
 import { drawDetail } from "./detail.js";
 import { byId, html, show } from "./dom.js";
-import { estimateOf, isShare, quantity } from "./estimate.js";
+import { estimateOf, isShare, summaryOf } from "./estimate.js";
 import { remember } from "./history.js";
 import { drawKeys } from "./keys.js";
-import { counted, number, whole } from "./numbers.js";
+import { counted, whole } from "./numbers.js";
 import { drawHealth, drawStatus, keyCount } from "./status.js";
 
 const PAGE_SIZE = 20;
@@ -57,21 +57,24 @@ function chosenValues(estimator) {
 }
 
 function drawEstimators(current, workers) {
-  const buttons = estimators.map(({ name, model }) => {
+  const list = byId("estimators");
+  estimators.forEach(({ name, model }, index) => {
+    const button = list.children[index] ?? list.appendChild(html("button"));
     const about = `${model} \u00b7 ${counted(keyCount(workers, name), "key")}`;
-    const attributes = { value: name, "aria-current": name === current.name };
-    return html("button", attributes, html("b", {}, name), html("small", {}, about));
+    show(button, html("b", {}, name), html("small", {}, about));
+    if (name === current.name && button.ariaCurrent !== "true") {
+      list.scrollLeft = button.offsetLeft - 48;
+    }
+    Object.assign(button, { value: name, ariaCurrent: name === current.name });
   });
-  show(byId("estimators"), ...buttons);
+  while (list.children.length > estimators.length) list.lastChild.remove();
 }
 
 function drawHeading(estimator, category) {
-  const { name, key, level, topic, categories } = estimator;
+  const { name, key, categories } = estimator;
   document.title = `${name} \u00b7 bayestream`;
   show(byId("title"), name);
-  const subject = `The ${quantity(estimator)}${key.length ? ` for each ${key.join(" and ")}` : ""}`;
-  const intervals = `${number(100 * level, 8)}% credible intervals`;
-  show(byId("summary"), `${subject}, from the topic ${topic}, with ${intervals}`);
+  show(byId("summary"), summaryOf(estimator));
   show(byId("key-heading"), key.join(" / ") || "Key");
   show(byId("category"), ...categories.map((each) => html("option", { value: each }, each)));
   byId("category").hidden = category === null;
@@ -96,7 +99,7 @@ async function update(signal) {
   const { name, categories, sorts } = estimator;
   const category = categories.find((each) => each === choices.get("category")) ?? categories[0] ?? null;
   const { workers } = await get("status", {}, signal);
-  drawStatus(workers);
+  drawStatus(workers, estimators);
   drawEstimators(estimator, workers);
   drawHeading(estimator, category);
 
@@ -125,7 +128,8 @@ async function updateDetail(estimator, values, category, signal) {
     const { snapshot, curves } = await get(`estimators/${estimator.name}/density`, query, signal);
     const estimate = estimateOf(estimator, snapshot, category);
     const past = remember([estimator.name, category], estimate);
-    drawDetail(estimator, estimate, curves[estimator.categories.indexOf(category)] ?? curves[0], past, category);
+    const own = curves[Math.max(0, estimator.categories.indexOf(category))];
+    drawDetail(estimator, estimate, own, past, category);
   } catch (error) {
     if (error.cause !== 404) throw error;
     choices.delete("key");

@@ -7,6 +7,12 @@ export const whole = (value) => Math.round(value).toLocaleString("en");
 export const brief = (value) => (value < 10_000 ? whole(value) : compact.format(value));
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+export function duration(seconds) {
+  const units = [["d", 86400], ["h", 3600], ["min", 60]];
+  const [unit, size] = units.find(([, each]) => seconds >= each) ?? ["s", 1];
+  return `${number(seconds / size, 2)} ${unit}`;
+}
+
 export function number(value, digits = 4) {
   if (value === null || value === undefined) return "\u2013";
   const size = Math.abs(value);

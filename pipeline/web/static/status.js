@@ -31,10 +31,17 @@ function rejection({ estimator, reason, detail, excerpt }) {
 
 export const keyCount = (workers, name) => sum(workers.map((w) => w.estimators[name]?.keys ?? 0));
 
-export function drawStatus(workers) {
+/** Estimators on one topic count the same events, so each topic's busiest stands for it. */
+function eventCount(workers, estimators) {
+  const events = ({ name }) => sum(workers.map((worker) => worker.estimators[name]?.events ?? 0));
+  const byTopic = Map.groupBy(estimators, ({ topic }) => topic);
+  return sum([...byTopic.values()].map((readers) => Math.max(...readers.map(events))));
+}
+
+export function drawStatus(workers, estimators) {
   const counts = workers.flatMap((worker) => Object.values(worker.estimators));
   const vitals = [
-    ["events/s", eventRate(sum(counts.map((count) => count.events)), workers.length)],
+    ["events/s", eventRate(eventCount(workers, estimators), workers.length)],
     ["lag", brief(sum(workers.flatMap((worker) => Object.values(worker.lag))))],
     ["rejected", brief(sum(counts.map((count) => count.rejected)))],
     ...(workers.length > 1 ? [["workers", workers.length]] : []),
