@@ -88,10 +88,13 @@ class Process:
 
         return wait_until(found, timeout, lambda: self.log)
 
+    def get(self, path):
+        with urllib.request.urlopen(self.url + path, timeout=30) as response:
+            return response.read().decode()
+
     def metric(self, name, **labels):
         """The sum of the matching samples on /metrics."""
-        with urllib.request.urlopen(f"{self.url}/metrics", timeout=30) as response:
-            families = text_string_to_metric_families(response.read().decode())
+        families = text_string_to_metric_families(self.get("/metrics"))
         return sum(
             sample.value
             for family in families

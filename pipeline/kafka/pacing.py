@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-_CAUGHT_UP_SECONDS = 0.08
-_BEHIND_SECONDS = (1.0, 10.0)
-_BEHIND_FOLD_TO_COMMIT_RATIO = 4
+# The pause after a commit, as a multiple of how long it took, and the least and most seconds.
+_CAUGHT_UP = (2, 0.05, 0.15)
+_BEHIND = (4, 1.0, 10.0)
 _CLOCK_SECONDS = 2.0
 
 
@@ -18,7 +18,5 @@ class LastCommit:
         pause = now - self.ended
         if not has_work:
             return needs_clock and pause >= _CLOCK_SECONDS
-        if is_behind:
-            least, most = _BEHIND_SECONDS
-            return pause >= min(max(least, _BEHIND_FOLD_TO_COMMIT_RATIO * self.seconds), most)
-        return pause >= _CAUGHT_UP_SECONDS - self.seconds
+        multiple, least, most = _BEHIND if is_behind else _CAUGHT_UP
+        return pause >= min(max(least, multiple * self.seconds), most)
