@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo demo-kafka test lint faults bench constraints
+.PHONY: demo demo-kafka test test-wheel lint faults bench constraints
 
 demo: .venv/installed
 	@$(BIN)/bayestream demo
@@ -12,6 +12,10 @@ demo-kafka: .venv/installed
 
 test: lint
 	$(BIN)/pytest
+
+# The demos, from a wheel in a new environment, away from the checkout.
+test-wheel: .venv/installed-dev
+	$(BIN)/pytest -m wheel
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
