@@ -55,6 +55,8 @@ class Process:
                 stdout=log,
                 stderr=log,
                 env={**os.environ, **(env or {})},
+                # A shell's background job ignores Ctrl-C, and its children would too.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     def __enter__(self):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pipeline.engine.blocks import decode_block
 from pipeline.engine.estimator import Estimator
 from pipeline.engine.ledger import Changes, Ledger, Mark
+from pipeline.errors import StateError
 
 # The cost of a replay is counted in rows.
 _BLOCK_COST = 200
@@ -52,6 +53,12 @@ class Shard:
         else:
             self._foreign.setdefault(block.estimator, []).append(data)
             self._foreign_cost += cost
+
+    def check_restored(self) -> None:
+        """The log must have held every block that was published from it."""
+        for name, ledger in self.ledgers.items():
+            if ledger.mark().blocks < self._marks.get(name, Mark()).blocks:
+                raise StateError(f"the stored state is corrupt: blocks of {name} are missing")
 
     def forget(self, name: str) -> set[str]:
         """Drop an estimator that this shard was not given, and return its keys."""

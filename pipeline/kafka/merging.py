@@ -56,6 +56,8 @@ class Merging:
             await _check_held(cluster, ranges)
             async for piece in read_ranges(cluster, ranges):
                 self._merge(piece)
+        for shard in self.shards.values():
+            shard.check_restored()
 
     def add(self, pieces: Sequence[Piece]) -> None:
         for piece in pieces:

@@ -103,7 +103,8 @@ class Pump:
                     self._awaiting_schemas[topic] = tasks.create_task(
                         self._resume_with_schemas(feed, held, needed)
                     )
-            if pieces and not (self._has_work() or any(self.lag().values())):
+            is_answered = bool(pieces) or not feed.positions
+            if is_answered and not (self._has_work() or any(self.lag().values())):
                 self._note_progress()
             self._fetched.set()
             if not feed.is_behind:

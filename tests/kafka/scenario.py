@@ -241,6 +241,8 @@ class Scenario(ExitStack):
             return f"{len(wrong)} wrong keys, such as {list(wrong.items())[:3]}"
 
         def is_exact():
+            crashed = [worker.log for worker in self.workers if "Traceback" in worker.log]
+            assert not crashed, crashed[0]
             rejected = Counter(
                 (dict(record.headers())["estimator"].decode(), record.value())
                 for record in self.read("rejected")
