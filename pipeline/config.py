@@ -8,10 +8,21 @@ from msgspec import Meta, field
 from pipeline.config_file import read_yaml
 from pipeline.errors import ConfigError
 from pipeline.events.registry import RegistryConfig
-from pipeline.options import Secret, Section, convert, parse
+from pipeline.options import Duration, Secret, Section, convert, parse
 
 # What Kafka accepts in a topic's name.
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
+
+
+class CompareConfig(Section, frozen=True):
+    arm: str
+    control: Any = None
+    goal: Literal["max", "min"] = "max"
+
+
+class SurpriseConfig(Section, frozen=True):
+    window: Duration
+    dispersion: Annotated[float, Meta(ge=1, le=1e12)] | None = None
 
 
 class EstimatorConfig(Section, frozen=True):
@@ -26,6 +37,12 @@ class EstimatorConfig(Section, frozen=True):
     categories: list[Any] | None = None
     level: Annotated[float, Meta(gt=0, lt=1)] = 0.95
     report: dict[str, Any] = field(default_factory=dict)
+    threshold: float | None = None
+    half_life: Duration | None = None
+    expire_after: Duration | None = None
+    per: Duration | None = None
+    compare: CompareConfig | None = None
+    surprise: SurpriseConfig | None = None
     start: Literal["earliest", "now"] = "earliest"
     max_keys: Annotated[int, Meta(ge=1)] = 10_000_000
 

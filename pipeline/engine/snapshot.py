@@ -15,7 +15,7 @@ SCHEMA = 1
 
 
 def snapshots(estimator: Estimator, rows: Rows) -> Iterator[str]:
-    for part in estimator.split(rows):
+    for part in estimator.split(estimator.unexpired(rows)):
         yield from render(estimator, part).to_list()
 
 

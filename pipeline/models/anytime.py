@@ -5,6 +5,8 @@ as well. By Ville's inequality that ever happens to the truth with probability a
 The mixtures ignore the user's prior, so a wrong prior cannot weaken the guarantee or the test.
 """
 
+import math
+
 import numpy as np
 
 from pipeline.arrays import Floats
@@ -23,7 +25,7 @@ def probability_sequence(
     trials = successes + failures
     best = log_binomial(successes, failures, successes / trials, failures / trials)
     mixed = Beta(_MIXING_SHAPE, _MIXING_SHAPE).log_marginal(successes, failures)
-    allowance = best - mixed - np.log1p(-level)
+    allowance = best - mixed - math.log1p(-level)
 
     def log_lower(hits: Floats, misses: Floats) -> Floats:
         def slack(log: Floats) -> Floats:
@@ -42,7 +44,7 @@ def rate_sequence(count: Floats, exposure: Floats, level: float) -> tuple[Floats
     """Mixes over a Gamma whose mean is the rate being tested, so that units do not matter."""
     shape = count + _MIXING_SHAPE
     cost = stirling_rest(_MIXING_SHAPE) - stirling_rest(shape) + np.log(shape / _MIXING_SHAPE)
-    allowance = cost - np.log1p(-level)
+    allowance = cost - math.log1p(-level)
 
     def end(side: int) -> Floats:
         def excess(log: Floats) -> Floats:

@@ -79,14 +79,16 @@ class Model(ABC):
     def terms(self, values: Values) -> Sequence[Numbers]:
         """What each event adds to each statistic: an array, or one number for all events."""
 
-    def observe(self, values: Values, groups: Ints, size: int) -> Floats:
+    def observe(
+        self, values: Values, groups: Ints, size: int, weights: Floats | None = None
+    ) -> Floats:
         """The evidence of `size` keys, where event `i` belongs to key `groups[i]`."""
         evidence = np.empty((len(self.statistics), size))
         for row, term in zip(evidence, self.terms(values), strict=True):
             if isinstance(term, np.ndarray):
-                row[:] = np.bincount(groups, term, size)
+                row[:] = np.bincount(groups, weighed(term, weights), size)
             else:
-                row[:] = np.bincount(groups, minlength=size) * term
+                row[:] = np.bincount(groups, weights, size) * term
         return evidence
 
     def merge(self, a: Floats, b: Floats) -> Floats:
@@ -156,3 +158,7 @@ class Model(ABC):
             yield
         except Unanswerable as reason:
             raise ConfigError(f"{option}: has no meaning for {self.name}: {reason}") from None
+
+
+def weighed(term: Floats, weights: Floats | None) -> Floats:
+    return term if weights is None else term * weights

@@ -28,7 +28,7 @@ class BetaBinomial(Count):
         strength = self._chance.alpha + self._chance.beta
         return self._chance.sd() * np.sqrt(self.most * (strength + self.most))
 
-    def _log_mass(self, count: Floats) -> Floats:
+    def log_mass(self, count: Floats) -> Floats:
         return self._chance.log_marginal(count, self.most - count)
 
     def _tail(self, count: Floats, upper: bool) -> Floats:
@@ -42,7 +42,7 @@ class BetaBinomial(Count):
     @cached_property
     def _tables(self) -> tuple[Floats, Floats]:
         alpha, beta = self._chance.alpha, self._chance.beta
-        done = np.arange(self.most).reshape(-1, *[1] * alpha.ndim)
+        done = np.arange(float(self.most)).reshape(-1, *[1] * alpha.ndim)
         left = self.most - done
         steps = np.log(left / (done + 1) * (alpha + done) / (beta + (left - 1)))
         logs = np.cumulative_sum(steps, axis=0, include_initial=True)
@@ -67,7 +67,7 @@ class BetaGeometric(Count):
         alpha, mean = self._chance.alpha, self.mean()
         return np.where(alpha > 2, np.sqrt(mean * (1 + mean) * alpha / (alpha - 2)), np.nan)
 
-    def _log_mass(self, count: Floats) -> Floats:
+    def log_mass(self, count: Floats) -> Floats:
         return self._chance.log_marginal(1.0, count) - np.log1p(count)
 
     def _tail(self, count: Floats, upper: bool) -> Floats:

@@ -28,7 +28,7 @@ class Count(Distribution):
     most: Numbers = np.inf
 
     @abstractmethod
-    def _log_mass(self, count: Floats) -> Floats: ...
+    def log_mass(self, count: Floats) -> Floats: ...
 
     @abstractmethod
     def _tail(self, count: Floats, upper: bool) -> Floats:
@@ -37,7 +37,7 @@ class Count(Distribution):
     @quietly
     def log_density(self, x: Numbers) -> Floats:
         count = np.clip(np.floor(x), 0, self.most)
-        return self._log_mass(count) + np.where(count == x, 0, -np.inf)
+        return self.log_mass(count) + np.where(count == x, 0, -np.inf)
 
     @quietly
     def tail(self, x: Numbers, upper: bool) -> Floats:
@@ -67,7 +67,7 @@ class Binomial(Count):
     def sd(self) -> Floats:
         return np.sqrt(self.mean() * (1 - self._p))
 
-    def _log_mass(self, count: Floats) -> Floats:
+    def log_mass(self, count: Floats) -> Floats:
         return log_binomial(count, self._trials - count, self._p, 1 - self._p)
 
     def _tail(self, count: Floats, upper: bool) -> Floats:
@@ -84,7 +84,7 @@ class Poisson(Count):
     def sd(self) -> Floats:
         return np.sqrt(self._mean)
 
-    def _log_mass(self, count: Floats) -> Floats:
+    def log_mass(self, count: Floats) -> Floats:
         return log_poisson(count, self._mean)
 
     def _tail(self, count: Floats, upper: bool) -> Floats:
@@ -103,7 +103,7 @@ class NegativeBinomial(Count):
     def sd(self) -> Floats:
         return np.sqrt(self.mean()) * np.sqrt(1 + self._odds)
 
-    def _log_mass(self, count: Floats) -> Floats:
+    def log_mass(self, count: Floats) -> Floats:
         p, q = 1 / (1 + self._odds), 1 / (1 + 1 / self._odds)
         return log_binomial(self._shape, count, p, q) - np.log1p(count / self._shape)
 

@@ -8,9 +8,9 @@ import numpy as np
 from pipeline.arrays import Floats, Ints, Tree
 from pipeline.models.distributions.base import rows_at
 from pipeline.models.distributions.weighted import Weighted, rising_gap
-from pipeline.models.numerics.panels import NODES, WEIGHTS, Line, Panels, integral
+from pipeline.models.numerics.panels import NODES, WEIGHTS, Line, Panels, integral, nodes_of
 from pipeline.models.numerics.roots import find_root
-from pipeline.models.numerics.special import Numbers, expit, quietly
+from pipeline.models.numerics.special import Function, Numbers, expit, quietly
 
 _NEGLIGIBLE_MASS = 1e-18
 _LANDMARKS = np.array([-700, -100, -36, -18, -8, -3, 0, 3, 8, 18, 36, 100, 700])
@@ -34,7 +34,8 @@ class Span:
 
     def log_slope(self, position: Floats) -> Floats:
         distance = np.abs(position)
-        return -distance - 2 * np.log1p(np.exp(-distance)) + float(np.log(self.high - self.low))
+        slope: Floats = np.log(self.high - self.low) - distance - 2 * np.log1p(np.exp(-distance))
+        return slope
 
     def seeds(self, hints: Floats) -> Floats:
         """Panel edges at `hints`, and out to the last floats before the ends."""
@@ -62,7 +63,7 @@ class Gridded(Weighted):
 
         self._span, self._description = span, description
         self._keys = np.arange(hints.shape[1])
-        self._log_height = lambda value: log_height(value, self._keys)
+        self._log_height: Function = lambda value: log_height(value, self._keys)
         centre = np.zeros(len(self._keys))
         self._panels = Panels(Line(centre, span.seeds(hints), log_density, span.value, span.place))
         edges, masses = self._panels.edges, self._panels.masses
@@ -102,7 +103,7 @@ class Gridded(Weighted):
             best = self._log_height(points).argmax(axis=0)
             sides = np.clip([best - reach, best + reach], 0, len(points) - 1)
             peak, (left, right) = rows_at(points, best), rows_at(points, sides)
-            points = left + np.multiply.outer(NODES, right - left)
+            points = nodes_of(left, right)
         ends = np.array([[self._span.low], [self._span.high]])
         at_low, at_high = self._log_height(ends + 0 * peak) >= self._log_height(peak) - 1e-13
         mode = np.select([at_low & at_high, at_low, at_high], [np.nan, *ends], peak)

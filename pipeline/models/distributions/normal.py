@@ -1,5 +1,7 @@
 """The Normal and Student t distributions, of a mean or of the next value."""
 
+import math
+
 import numpy as np
 from scipy import special
 
@@ -43,7 +45,7 @@ class Normal(Symmetric):
     @quietly
     def log_density(self, x: Numbers) -> Floats:
         score = (x - self.centre) / self.scale
-        return -score * score / 2 - np.log(self.scale * (2 * np.pi) ** 0.5)
+        return -score * score / 2 - np.log(self.scale * math.sqrt(math.tau))
 
     @quietly
     def tail(self, x: Numbers, upper: bool) -> Floats:
@@ -112,7 +114,7 @@ class Student(Symmetric):
     def _log_peak(self) -> Floats:
         half = self.freedom / 2
         rests = stirling_rest(half + 0.5) - stirling_rest(half)
-        return rests + (half - 0.5) * np.log1p(0.5 / half) - (1 + np.log(2 * np.pi)) / 2
+        return rests + (half - 0.5) * np.log1p(0.5 / half) - (1 + math.log(math.tau)) / 2
 
     def _log_far_tail(self) -> Floats:
         """Far out the tail is a power of the score, times the exponential of this."""

@@ -60,7 +60,9 @@ class Discrete(Weighted):
         return np.minimum(self.average(1.0 * ((self.points > _across_points(x)) == upper)), 1)
 
     def probability(self, low: float, high: float) -> Floats:
-        return np.minimum(self.average(1.0 * ((self.points >= low) & (self.points <= high))), 1)
+        return np.minimum(
+            self.average(np.where((self.points >= low) & (self.points <= high), 1.0, 0.0)), 1
+        )
 
     def cut(self, p: Numbers, upper: bool) -> Floats:
         if upper:
@@ -115,7 +117,7 @@ class CountMixture(Count, Mixture):
         super().__init__(posterior, parts)
         self.most = parts.most
 
-    def _log_mass(self, count: Floats) -> Floats:
+    def log_mass(self, count: Floats) -> Floats:
         return Mixture.log_density(self, count)
 
     def _tail(self, count: Floats, upper: bool) -> Floats:

@@ -10,7 +10,7 @@ from pipeline.models.distributions.base import Distribution, Quantiles
 from pipeline.models.distributions.compound import BetaBinomial
 from pipeline.models.distributions.dirichlet import Dirichlet
 from pipeline.models.families.probability import resampled_share
-from pipeline.models.model import Model, Setup
+from pipeline.models.model import Model, Setup, weighed
 from pipeline.models.numerics.special import Numbers, quietly, sum_of_others
 from pipeline.models.priors import Prior, Weight
 from pipeline.models.roles import Role, Values, count_faults
@@ -56,10 +56,13 @@ class Categorical(Model):
         count = values.get("count", 1.0)
         return [count * (values["category"] == index) for index in range(len(self.categories))]
 
-    def observe(self, values: Values, groups: Ints, size: int) -> Floats:
+    def observe(
+        self, values: Values, groups: Ints, size: int, weights: Floats | None = None
+    ) -> Floats:
         """The sum of `terms`, in one pass however many categories there are."""
         cells = values["category"].astype(np.int64) * size + groups
-        counts = np.bincount(cells, values.get("count"), len(self.categories) * size)
+        amounts = weighed(values["count"], weights) if "count" in values else weights
+        counts = np.bincount(cells, amounts, len(self.categories) * size)
         return counts.reshape(len(self.categories), size).astype(np.float64, copy=False)
 
     def update(self, evidence: Floats) -> Dirichlet:

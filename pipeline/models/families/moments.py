@@ -13,7 +13,7 @@ from pipeline.arrays import Fault, Floats, Ints, Tree
 from pipeline.models.distributions.base import Quantiles
 from pipeline.models.distributions.normal import Normal
 from pipeline.models.distributions.transformed import Mapped
-from pipeline.models.model import Model
+from pipeline.models.model import Model, weighed
 from pipeline.models.numerics.special import Numbers, floats, quietly
 from pipeline.models.roles import LARGEST_AMOUNT, Role, Values
 
@@ -29,16 +29,20 @@ class MomentsModel(Model):
     def terms(self, values: Values) -> Sequence[Numbers]:
         return 1.0, values["value"], 0.0, 0.0
 
-    def observe(self, values: Values, groups: Ints, size: int) -> Floats:
-        measured = self.terms(values)[1]
+    def observe(
+        self, values: Values, groups: Ints, size: int, weights: Floats | None = None
+    ) -> Floats:
+        measured = np.asarray(self.terms(values)[1])
         # Measured from one of its own values, a key whose values are all equal has no spread.
         origin = np.zeros(size)
         origin[groups] = measured
-        deviations = measured - origin[groups]
-        count = np.bincount(groups, minlength=size)
-        offset = np.bincount(groups, deviations, size) / np.maximum(count, 1)
-        deviations -= offset[groups]
-        squares = np.bincount(groups, np.square(deviations, out=deviations), size)
+        if weights is not None:  # A forgotten outlier would take the digits of the rest.
+            origin[groups[weights == 1]] = measured[weights == 1]
+        deviations = measured - origin.take(groups)
+        count = np.bincount(groups, weights, size)
+        offset = np.bincount(groups, weighed(deviations, weights), size) / np.where(count, count, 1)
+        deviations -= offset.take(groups)
+        squares = np.bincount(groups, weighed(deviations * deviations, weights), size)
         return np.array([count, *_exact_sum(origin, offset), squares])
 
     def merge(self, a: Floats, b: Floats) -> Floats:

@@ -13,7 +13,7 @@ from pipeline.models.roles import Role, Values, amount_faults, count_faults
 
 
 class Poisson(RateModel):
-    roles = (Role("count"),)
+    roles: tuple[Role, ...] = (Role("count"),)
     optional_roles = (Role("exposure"),)
     size_unit = "exposure"
 

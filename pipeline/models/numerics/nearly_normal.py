@@ -54,7 +54,8 @@ class NearlyNormal:
 
     def _bend(self, score: Floats) -> Floats:
         a, b, c, d, e = self._coefficients
-        return (((a * score + b) * score + c) * score + d) * score + e
+        bent: Floats = (((a * score + b) * score + c) * score + d) * score + e
+        return bent
 
 
 def log_gamma_cumulants(shape: Floats) -> Floats:

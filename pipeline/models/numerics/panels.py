@@ -44,7 +44,7 @@ class Panels:
     def __init__(self, line: Line, tolerance: float = 1e-10) -> None:
         self.line = line
         size = len(line.centre)
-        keys, left, right, log_mass, _ = _refined(line, tolerance)
+        keys, left, _, log_mass, _ = _refined(line, tolerance)
         order = np.lexsort((left, keys))
         keys = keys[order].astype(np.int64)
         rank = np.arange(len(keys)) - np.searchsorted(keys, keys)
@@ -62,8 +62,12 @@ class Panels:
     @quietly
     def sampled(self, left: Floats, right: Floats) -> tuple[Floats, Floats]:
         """The nodes of some intervals, on a new first axis, and density times width at each."""
-        positions = left + np.multiply.outer(NODES, right - left)
+        positions = nodes_of(left, right)
         return positions, np.exp(self.log_density(positions)) * (right - left)
+
+
+def nodes_of(left: Floats, right: Floats) -> Floats:
+    return left + np.multiply.outer(NODES, right - left)
 
 
 def integral(samples: Floats) -> Floats:
@@ -94,7 +98,7 @@ def _refined(line: Line, tolerance: float) -> Floats:
 
 
 def _measured(line: Line, keys: Ints, left: Floats, right: Floats) -> Floats:
-    logs = line.log_density(left + np.multiply.outer(NODES, right - left), keys)
+    logs = line.log_density(nodes_of(left, right), keys)
     peak = np.maximum(logs.max(axis=0), -np.finfo(np.float64).max)
     heights = np.exp(logs - peak) * (right - left)
     error = np.abs(np.einsum("cn,np->cp", _TO_SERIES[-2:], heights)).sum(axis=0)
