@@ -38,7 +38,7 @@ class Estimator:
         self.questions = Questions(self.model, config.level, config.report, name, config.threshold)
         if self.questions.is_anytime:
             _check_anytime_holds(name, config)
-        self._timing = Timing(name, config)
+        self._timing = Timing(config)
         windows = Windows(name, config.surprise, self.model) if config.surprise else None
         self.tally = Tally(self.model, self._timing, windows)
         self._experiments = None

@@ -32,7 +32,6 @@ class Tally:
 
     def observe(self, events: Events, groups: Ints, size: int) -> Floats:
         """The state of `size` keys, where event `i` belongs to key `groups[i]`."""
-        self._timing.check_known(events.times)
         state = self.empty(size)
         state[EVENTS] = np.bincount(groups, minlength=size)
         np.fmax.at(state[LATEST], groups, events.times)

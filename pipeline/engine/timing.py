@@ -6,7 +6,6 @@ import numpy as np
 
 from pipeline.arrays import Floats, Mask
 from pipeline.config import EstimatorConfig
-from pipeline.errors import ConfigError
 
 # Producers' clocks may be this far out without any harm to their events.
 _SKEW_SECONDS = 60.0
@@ -15,31 +14,18 @@ _SWEEPS_IN_A_LIFE = 16
 
 
 class Timing:
-    def __init__(self, name: str, config: EstimatorConfig) -> None:
+    def __init__(self, config: EstimatorConfig) -> None:
         self.half_life = config.half_life or 0.0
         self.per = config.per or 0.0
         self._expire_after = config.expire_after or 0.0
-        self._name = name
-        spans = {
-            "half_life": self.half_life,
-            "per": self.per,
-            "expire_after": self._expire_after,
-            "surprise": config.surprise.window if config.surprise else 0.0,
-        }
-        self._options = [option for option, span in spans.items() if span]
-        shortest = min(filter(None, spans.values()), default=math.inf)
+        window = config.surprise.window if config.surprise else 0.0
+        spans = [span for span in (self.half_life, self.per, self._expire_after, window) if span]
+        shortest = min(spans, default=math.inf)
         # An event from the future would age or push out everything before it.
-        self.max_lead = min(max(shortest / 4, _SKEW_SECONDS), _HOUR) if self._options else None
+        self.max_lead = min(max(shortest / 4, _SKEW_SECONDS), _HOUR) if spans else None
         self.needs_clock = bool(self.per or self._expire_after)
         self._refresh_step = min(max(shortest / 4, 1), 60)
         self._sweep_step = max(self._expire_after / _SWEEPS_IN_A_LIFE, 1)
-
-    def check_known(self, times: Floats) -> None:
-        if self._options and np.isnan(times).any():
-            raise ConfigError(
-                f"{self._name}.time: {self._options[0]} needs the time of each event, and this "
-                "input has none of its own. Name the field that holds it"
-            )
 
     def weight(self, age: Floats) -> Floats:
         return np.exp2(age * (-1 / self.half_life))

@@ -7,8 +7,8 @@ means no data. The prior is applied only when an answer is read.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Model(ABC):
     size_unit: ClassVar[Literal["trials", "exposure"] | None] = None
 
     def __init__(self, setup: Setup) -> None:
-        self.name = setup.name
+        self.name, self._setup = setup.name, setup
         names = [role.name for role in (*self.roles, *self.optional_roles)]
         for field in setup.fields:
             if field not in names:
@@ -70,6 +70,10 @@ class Model(ABC):
         prior, path = setup.prior or {}, join(setup.path, "prior")
         self.shaped_prior = read_shaped_prior(prior, self.domain, path)
         self.prior: Any = self.prior_type.read({} if self.shaped_prior else prior, path)
+
+    def reading(self, fields: Iterable[str]) -> Self:
+        """The same model, for events that have these roles."""
+        return type(self)(replace(self._setup, fields=tuple(fields)))
 
     def faults(self, values: Values) -> Iterable[Fault]:
         """The events that this model cannot have produced. Values are already finite."""

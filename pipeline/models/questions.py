@@ -80,7 +80,11 @@ class Questions:
         return in_slices(lambda keys: self._answer(evidence[:, keys]), size, self._keys_at_once)
 
     def _answer(self, evidence: Floats) -> dict[str, Tree]:
-        posterior = self.model.posterior(evidence)
+        return self.ask(evidence, self.model.posterior(evidence))
+
+    @quietly
+    def ask(self, evidence: Floats, posterior: Posterior) -> dict[str, Tree]:
+        """The same, of a posterior that is already at hand."""
         interval = {"level": self.level, **_ends(posterior.interval(self.level))}
         answers = {
             "evidence": self.model.describe(evidence),

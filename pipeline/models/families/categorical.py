@@ -27,7 +27,7 @@ class Categorical(Model):
     size_unit = "trials"
 
     def __init__(self, setup: Setup) -> None:
-        self.statistics = self.categories = tuple(map(_label, setup.categories or ()))
+        self.statistics = self.categories = tuple(map(label, setup.categories or ()))
         if not 2 <= len(set(self.categories)) == len(self.categories):
             problem = f"expected two or more different categories, found {shown(setup.categories)}"
             raise setup.error("categories", problem)
@@ -41,7 +41,7 @@ class Categorical(Model):
             alpha = dict(zip(self.categories, alpha, strict=True))
         if not isinstance(alpha, dict):
             return (convert(Weight, alpha, path),) * len(self.categories)
-        stated = {_label(name): value for name, value in alpha.items()}
+        stated = {label(name): value for name, value in alpha.items()}
         for name in stated:
             if name not in self.categories:
                 problem = f"unknown category; {suggest(name, self.categories)}"
@@ -83,6 +83,6 @@ class Categorical(Model):
         return probability_sequence(evidence, sum_of_others(evidence), level)
 
 
-def _label(category: object) -> str:
+def label(category: object) -> str:
     """As the category is spelt in JSON, where YAML has read it as a number or a flag."""
     return str(category).lower() if isinstance(category, bool) else str(category)
