@@ -55,10 +55,10 @@ def timed_in_thread(work):
     """Its time, and the longest that it kept this thread, the heartbeat's, from running."""
     thread, beats = threading.Thread(target=work), [time.perf_counter()]
     thread.start()
-    while thread.is_alive():
+    while thread.is_alive() or len(beats) == 1:
         thread.join(0.01)
         beats.append(time.perf_counter())
-    return beats[-1] - beats[0], np.diff(beats).max(initial=0)
+    return beats[-1] - beats[0], np.diff(beats).max()
 
 
 def reports(many):

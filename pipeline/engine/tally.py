@@ -12,7 +12,6 @@ from pipeline.models import Model
 # statistics follow; then the time of the first event, for arrivals; then any windows.
 EVENTS = 0
 LATEST = 1  # time of the latest event; NaN if no event had one. Evidence is weighed as of then.
-EVIDENCE = slice(2, None)
 
 
 class Tally:

@@ -44,7 +44,7 @@ def _by_formula(arm: Posterior, control: Posterior, chances: Floats) -> Floats:
         )
         log_ratio = NearlyNormal(own, minus=other).cut(chances, upper=False)
         least = np.min([arm.alpha, arm.beta, control.alpha, control.beta], axis=0)
-        is_close = least > 25 * (1 + ndtri(chances[0]) ** 2)
+        is_close = least > 40 * (1 + ndtri(chances[0]) ** 2)
         return np.where(is_close, np.exp(log_ratio) * arm.mean() / control.mean() - 1, np.nan)
     return np.full_like(chances, np.nan)
 

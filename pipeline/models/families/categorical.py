@@ -1,6 +1,7 @@
 """Each event falls in one of several categories."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from pipeline.options import convert, join, shown, suggest
 
 
 class DirichletPrior(Prior, frozen=True):
-    alpha: object = 1.0  # one number for all categories, or a mapping or list by category
+    alpha: Any = 1.0  # one number for all categories, or a mapping or list by category
 
 
 class Categorical(Model):

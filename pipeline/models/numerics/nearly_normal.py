@@ -15,8 +15,8 @@ _FARTHEST_SCORE = 60.0
 
 
 def cuts_well(shape: Floats, p: Floats) -> Mask:
-    """Whether the polynomial is as good for this quantile. Ordinary tails need far less."""
-    return (shape >= LARGE_SHAPE) | ((shape >= 1500) & (np.abs(p - 0.5) < 0.496))
+    """Whether the polynomial is as good for this quantile. Ordinary tails need less."""
+    return (shape >= LARGE_SHAPE) | ((shape >= 4000) & (np.abs(p - 0.5) < 0.496))
 
 
 class NearlyNormal:
