@@ -77,12 +77,12 @@ def fold_files(
     dialect: "Dialect | None" = None,
 ) -> dict[str, "Rows"]:
     """Each estimator's evidence from all the files, in key order."""
-    from pipeline.cli.outcomes import Outcomes, place_in
+    from pipeline.cli.summary import Summary, place_in
     from pipeline.engine.fold import Fold
     from pipeline.events.files import Dialect, read_batches
 
     fold = Fold(estimators.values())
-    outcomes = {name: Outcomes() for name in estimators}
+    summaries = {name: Summary() for name in estimators}
     with progress(files) as advance:
         for path in files:
             batches = read_batches(path, fold.fields, dialect or Dialect(), advance)
@@ -95,10 +95,10 @@ def fold_files(
                     (row, _, detail), name = min(firsts)
                     raise InputError(_refusal(place(row), name, detail, estimators))
                 for name, reading in readings.items():
-                    outcomes[name].add(reading, len(batch), place)
-    for name, outcome in outcomes.items():
-        if outcome.rejected or not outcome.events:
-            click.echo(f"{name}: {outcome.summary()}", err=True)
+                    summaries[name].add(reading, len(batch), place)
+    for name, summary in summaries.items():
+        if summary.rejected or not summary.events:
+            click.echo(f"{name}: {summary.text()}", err=True)
     return {name: _in_key_order(rows) for name, rows in fold.drain().items()}
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from textwrap import indent
 
 from pipeline.cli.files import progress
-from pipeline.cli.outcomes import Outcomes, place_in
 from pipeline.cli.snapshot_table import aligned, names, number
+from pipeline.cli.summary import Summary, place_in
 from pipeline.config import KafkaConfig
 from pipeline.engine.estimator import Estimator
 from pipeline.engine.snapshot import key_fields
@@ -27,20 +27,20 @@ _EVENTS_SHOWN = 5
 class Trial:
     def __init__(self, estimator: Estimator) -> None:
         self.estimator = estimator
-        self._outcomes = Outcomes()
+        self._summary = Summary()
         self._shown: list[dict[str, str]] = []
 
     @property
     def failed(self) -> bool:
-        return bool(self._outcomes.rejected) and not self._outcomes.events
+        return bool(self._summary.rejected) and not self._summary.events
 
     def add(self, reading: Reading, records: int, place: Callable[[int], str]) -> None:
-        self._outcomes.add(reading, records, place)
+        self._summary.add(reading, records, place)
         count = min(len(reading.events), _EVENTS_SHOWN - len(self._shown))
         self._shown += [self._as_read(reading.events, index) for index in range(count)]
 
     def report(self) -> Iterator[str]:
-        yield indent(self._outcomes.summary(), "  ")
+        yield indent(self._summary.text(), "  ")
         if self._shown:
             yield "  Some events, as read:"
             yield from (f"    {line}" for line in aligned(self._shown))

@@ -122,17 +122,13 @@ class Embedded:
         return time.monotonic() - self._disk_refused < _STALL_SECONDS
 
     def _restore(self) -> Shard:
-        marks = self._store.marks()
-        shard = Shard(self.estimators, 1, marks)
+        shard = Shard(self.estimators, 1, self._store.marks())
         try:
             for block in self._store.blocks():
                 shard.merge(block)
+            shard.check_restored()
         except StateError as error:
             raise StateError(f"{self._store.path}: {error}") from None
-        for name in marks.keys() & shard.ledgers.keys():
-            if shard.ledgers[name].mark().blocks < marks[name].blocks:
-                problem = f"the stored state is corrupt: blocks of {name} are missing"
-                raise StateError(f"{self._store.path}: {problem}")
         new = self.estimators.keys() - self._definitions.keys()
         self._store.define({name: self.estimators[name].definition for name in new})
         return shard

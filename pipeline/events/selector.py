@@ -1,5 +1,6 @@
 """Takes one estimator's events from a decoded batch, and says why it leaves any out."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -94,6 +95,8 @@ class Selector:
             times = columns.times(table.columns[self._time])
             problems.append(_Problem(np.isnan(times), "time", self._time, "invalid", as_time))
         if (lead := self._selection.max_lead) is not None:
+            expected = "a record with a timestamp, or the option `time` to name a field with one"
+            problems.append(_Problem(np.isnan(times), "time", None, "missing", expected))
             expected = f"a time at most {lead:g} s ahead of the clock"
             problems.append(_Problem(times > now + lead, "time", self._time, "future", expected))
         return times
@@ -128,7 +131,7 @@ def _rejections(problem: _Problem, wanted: Mask, table: Table) -> Iterator[Rejec
     place = label if path in (label, None) else f"{label} (field {path})"
     found: Column
     if path is None:
-        found = [written_time(seconds) for seconds in table.times[events].tolist()]
+        found = [None if math.isnan(t) else written_time(t) for t in table.times[events].tolist()]
     else:
         found = columns.take(table.columns[path], events)
     values, codes = columns.distinct(found)

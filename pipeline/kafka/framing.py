@@ -15,6 +15,7 @@ HEADER_BYTES = 61
 _LENGTH_AT = 8
 _LENGTH_COUNTS_FROM = 12
 _NEWLINE = 10
+_YEAR_10000 = 253_402_300_800_000  # in milliseconds. A producer may write any number as its time.
 
 # Columns of the table that describes batches.
 START, END, COUNT, BASE_OFFSET, FLOOR, BASE_TIME, HAS_OWN_TIMES, PARTITION = range(8)
@@ -114,7 +115,7 @@ def gather_values(data: Bytes, batches: Ints) -> tuple[Bytes, Ints, Floats]:
                 records[KEY_AT, row] = key_at
                 records[HEADER_COUNT, row] = header_count
                 milliseconds = base_time + time_delta * has_own_times
-                times[row] = milliseconds / 1000 if milliseconds >= 0 else np.nan
+                times[row] = milliseconds / 1000 if 0 <= milliseconds < _YEAR_10000 else np.nan
                 filled += length + 1
                 row += 1
             at = end

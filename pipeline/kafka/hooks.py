@@ -3,12 +3,14 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import faust
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import KafkaError
 from aiokafka.protocol import types as wire
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.protocol.transaction import EndTxnRequest
@@ -227,8 +229,21 @@ class _MetadataRequest(Request[_MetadataStruct]):  # type: ignore[misc]
 async def describe_topics(
     admin: AIOKafkaAdminClient, names: Collection[str]
 ) -> list[tuple[str, int, str, int]]:
-    """The name, error code, id and number of partitions of each topic."""
-    response = await admin._send_request(_MetadataRequest(names))
+    """The name, error code, id and number of partitions of each topic.
+
+    Every commit asks this, so it goes to a broker that is connected, and then to any other.
+    """
+    client = admin._client
+    connected = {node for (node, _), connection in client._conns.items() if connection.connected()}
+    *others, last = sorted(
+        (broker.nodeId for broker in client.cluster.brokers()), key=lambda n: n not in connected
+    )
+    for node in others:
+        with suppress(KafkaError):
+            response = await client.send(node, _MetadataRequest(names))
+            break
+    else:
+        response = await client.send(last, _MetadataRequest(names))
     return [
         (name, code, f"{high % 2**64:016x}{low % 2**64:016x}", len(partitions))
         for code, name, high, low, _, partitions, *_ in response.topics

@@ -109,6 +109,7 @@ class Worker:
             partitions = [TopicPartition(*partition) for partition in app.consumer.assignment()]
             self._leaving = asyncio.Event()
             self._holding = asyncio.create_task(self._hold(cluster, app, partitions))
+            self._holding.add_done_callback(self._note_failure)
 
         app.on_partitions_revoked.connect(on_revoked)
         app.on_partitions_assigned.connect(on_assigned)
@@ -125,6 +126,10 @@ class Worker:
             raise_group_error(app)
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), 0.25)
+
+    def _note_failure(self, holding: asyncio.Task[None]) -> None:
+        if not holding.cancelled():
+            self._failure = self._failure or holding.exception()
 
     async def _release(self) -> None:
         """Commit if that is quick. What is not committed is read again by the next owner."""
@@ -145,8 +150,7 @@ class Worker:
             except Exception as raised:
                 error = _main_cause(raised)
                 if not _may_pass(error):
-                    self._failure = error
-                    return
+                    raise error from error.__cause__
                 self._trouble = str(error) or type(error).__name__
                 log.warning("Starting again from the last commit: %s", self._trouble)
                 await asyncio.sleep(_RETRY_SECONDS)

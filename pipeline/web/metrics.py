@@ -10,11 +10,10 @@ from aiohttp import web
 
 from pipeline.config import WebConfig
 from pipeline.engine.tally import LATEST
-from pipeline.errors import ConfigError
-from pipeline.options import suggest
 from pipeline.web import catalogue
 from pipeline.web.busiest import Busiest, share_out
 from pipeline.web.lookup import Chosen, find, ledgers_of
+from pipeline.web.pins import pinned_keys
 from pipeline.web.series import Labels, Series
 from pipeline.web.service import Service
 
@@ -39,13 +38,11 @@ class Scrape:
 
 class Metrics:
     def __init__(self, service: Service, config: WebConfig) -> None:
-        for name in config.pinned.keys() - service.estimators.keys():
-            raise ConfigError(f"web.pinned.{name}: {suggest(name, service.estimators)}")
         self._service = service
         self._max_series = config.max_series
         self._series = {
-            name: Series(estimator, config.pinned.get(name, []))
-            for name, estimator in service.estimators.items()
+            name: Series(service.estimators[name], keys)
+            for name, keys in pinned_keys(config, service.estimators).items()
         }
         self._busiest = {name: Busiest() for name in service.estimators}
 

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,7 @@ from pipeline.engine.estimator import Estimator
 from pipeline.engine.rows import Rows
 from pipeline.engine.snapshot import key_fields
 from pipeline.engine.tally import EVENTS
-from pipeline.errors import ConfigError
 from pipeline.events.selection import KEY_SEPARATOR
-from pipeline.events.values import Unreadable, as_key
 from pipeline.web.catalogue import ANSWERS, CATEGORY, KEY_INFO, KEY_TEXT, VERDICTS, Metric
 from pipeline.web.lookup import Chosen
 
@@ -27,9 +25,9 @@ _UNSAFE_IN_TEXT = re.compile(r'[%"\\\x00-\x1f]|(?<= )/')
 
 
 class Series:
-    def __init__(self, estimator: Estimator, pinned: list[dict[str, Any]]) -> None:
+    def __init__(self, estimator: Estimator, pinned: list[str]) -> None:
         self.estimator = estimator
-        self.pinned = [self._pinned_key(fields) for fields in pinned]
+        self.pinned = pinned
         nameless = KEY_SEPARATOR * (len(estimator.key) - 1)
         columns = list(self._columns(Rows([nameless], estimator.tally.empty(1))))
         self._categories = estimator.model.categories or ("",)
@@ -72,15 +70,6 @@ class Series:
                     tree = tree.get(step) if isinstance(tree, dict) else None
                 if isinstance(tree, np.ndarray):
                     yield metric, labels, _as_numbers(tree)
-
-    def _pinned_key(self, fields: Mapping[str, Any]) -> str:
-        path, names = f"web.pinned.{self.estimator.name}", self.estimator.key
-        if set(fields) != set(names):
-            raise ConfigError(f"{path}: expected a value for each of {list(names)}, found {fields}")
-        try:
-            return KEY_SEPARATOR.join(as_key(fields[name]) for name in names)
-        except Unreadable as expected:
-            raise ConfigError(f"{path}: expected {expected}, found {fields}") from None
 
 
 def _branch_out(label: str, labels: Labels, tree: Tree) -> list[tuple[Labels, Tree]]:

@@ -48,11 +48,13 @@ def command(
     from pipeline.engine.estimator import build_estimators
     from pipeline.events.reader import Reader
     from pipeline.events.registry import Registry
+    from pipeline.web.pins import pinned_keys
 
     config = configuration(config_path, brokers)
     estimators = build_estimators(config)
     registry = Registry(config.registry) if config.registry else None
     Reader([estimator.selection for estimator in estimators.values()])  # checks paths and tests
+    pinned_keys(config.web, estimators)
     trials = [Trial(estimator) for estimator in file_input.chosen(estimators, names).values()]
     if sample:
         try_file(trials, sample, file_input.dialect_of(encoding, decimal))

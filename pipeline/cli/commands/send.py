@@ -22,7 +22,7 @@ def command(
     """
     import asyncio
 
-    from pipeline.cli.outcomes import place_in
+    from pipeline.cli.summary import place_in
     from pipeline.engine.estimator import build_estimators
     from pipeline.errors import BayestreamError, InputError
     from pipeline.events.files import read_json_records

@@ -12,7 +12,7 @@ from pipeline.events.selection import Reading
 _EXAMPLES_OF_A_REASON = 3
 
 
-class Outcomes:
+class Summary:
     def __init__(self) -> None:
         self.records = self.events = self.passed_over = 0
         self.rejected: Counter[str] = Counter()
@@ -28,7 +28,7 @@ class Outcomes:
             if len(examples) < _EXAMPLES_OF_A_REASON and detail not in examples:
                 examples[detail] = place(row)
 
-    def summary(self) -> str:
+    def text(self) -> str:
         if not self.records:
             return "the input is empty: it holds no records"
         rejected = self.rejected.total()
