@@ -1,7 +1,8 @@
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
+from confluent_kafka import KafkaException
 
 from pipeline.kafka.dev_broker import DevBroker, free_port
 from tests.faults.proxy import FAULTS
@@ -95,8 +96,9 @@ def test_three_brokers_lose_each_leader_and_coordinator_in_turn(tmp_path):
         scenario.create_topic()
 
         def in_sync():
-            topics = scenario.admin.list_topics(timeout=30).topics.values()
-            return {len(p.isrs) for topic in topics for p in topic.partitions.values()}
+            with suppress(KafkaException):  # the question may have gone to the dead broker
+                topics = scenario.admin.list_topics(timeout=3).topics.values()
+                return {len(p.isrs) for topic in topics for p in topic.partitions.values()}
 
         with scenario.load():
             workers = [scenario.worker(), scenario.worker()]

@@ -92,3 +92,13 @@ def test_merged_deltas_are_trimmed(scenario):
         wait_until(scenario.snapshots)
         wait_until(first_offset)
     scenario.assert_exact()
+
+
+def test_a_fault_of_ours_stops_the_worker_and_commits_nothing_half_done(stopped):
+    stopped.produce(500)
+    broken = stopped.worker(FAIL_IN_FOLD="1")
+    assert broken.wait() == 1
+    assert "a fault of ours" in broken.log
+    stopped.workers.remove(broken)
+    stopped.worker()
+    stopped.assert_exact()

@@ -11,7 +11,7 @@ import signal
 from aiokafka import AIOKafkaProducer
 
 from pipeline.cli import main
-from pipeline.engine import shard
+from pipeline.engine import activity, shard
 from pipeline.kafka import claims, hooks, merging, tenure, writer
 
 
@@ -77,6 +77,10 @@ def rig(step, passes):
     setattr(owner, name, functools.wraps(original)(iterate if is_generator else call))
 
 
+def fail(*_arguments):
+    raise ZeroDivisionError("a fault of ours")
+
+
 if __name__ == "__main__":
     hooks._SESSION_TIMEOUT_MS = 3_000
     hooks._NEW_PARTITIONS_SEEN_WITHIN_MS = 1_000
@@ -84,4 +88,6 @@ if __name__ == "__main__":
     if crash_at := os.environ.get("CRASH_AT"):
         step, passes = crash_at.split(":")
         rig(step, int(passes))
+    if os.environ.get("FAIL_IN_FOLD"):  # after the evidence is added, before the offsets move
+        activity.Outcomes.add = fail
     main()

@@ -102,3 +102,16 @@ def test_dev_kafka_serves_until_it_is_stopped(tmp_path):
             assert kafka.stop(signal.SIGINT) == 0
     assert "shut down completed" in Path(tmp_path, "kafka.log").read_text()
     assert socket.socket().connect_ex(("127.0.0.1", port)) != 0
+
+
+def test_a_record_with_an_impossible_timestamp_does_not_stop_the_worker(scenario):
+    scenario.create_topic(1, **{"message.timestamp.after.max.ms": str(2**63 - 1)})
+    scenario.estimators["region"]["half_life"] = "1h"
+    event = b'{"user": "u", "region": "r", "won": 1, "played": 2}'
+    scenario.producer().produce(scenario.topic, event, timestamp=1_800_000_000 * 10**9)
+    scenario.producer().flush()
+    scenario.worker()
+    snapshot = wait_until(scenario.snapshots)["user", "u"]
+    assert (snapshot["events"], snapshot["time"]) == (1, None)
+    (rejected,) = wait_until(lambda: scenario.read("rejected"))
+    assert dict(rejected.headers())["estimator"] == b"region"
