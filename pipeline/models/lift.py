@@ -23,8 +23,10 @@ def lift(model: Model, arms: Floats, controls: Floats, level: float) -> Floats:
     if model.shaped_prior is None:
         lifts[:] = _by_formula(model.posterior(arms), model.posterior(controls), chances)
     left = np.flatnonzero(np.isnan(lifts).any(axis=0))
-    for start in range(0, len(left), _PAIRS_AT_ONCE):
-        some = left[start : start + _PAIRS_AT_ONCE]
+    # Each value of a gridded distribution function is itself an integral, and takes more room.
+    step = _PAIRS_AT_ONCE // 32 if model.shaped_prior else _PAIRS_AT_ONCE
+    for start in range(0, len(left), step):
+        some = left[start : start + step]
         arm, control = model.posterior(arms[:, some]), model.posterior(controls[:, some])
         lifts[:, some] = _by_quadrature(arm, control, chances[:, 0])
     return np.where(np.abs(lifts) < _LARGEST_LIFT / 2, lifts, np.nan)

@@ -12,6 +12,7 @@ from tests.models import oracle
 
 SHAPES = (1e-3, 0.5, 7, 1000, 4000, 3e4, 1e8, 1e12)
 CASES = [
+    (Beta(2, 576277277), partial(oracle.beta_tails, 2, 576277277)),
     *((Beta(a, b), partial(oracle.beta_tails, a, b)) for a, b in product(SHAPES, SHAPES)),
     *((Gamma(a, 1.0), partial(oracle.gamma_tails, a)) for a in SHAPES),
     *((Student(a, 0.0, 1.0), partial(oracle.student_tails, a)) for a in SHAPES),

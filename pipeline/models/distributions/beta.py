@@ -1,6 +1,6 @@
 """The Beta distribution, of a probability."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -37,6 +37,11 @@ class Beta(Posterior):
         self.alpha: Floats = np.where(proper, alpha, np.nan)
         self.beta: Floats = np.where(proper, beta, np.nan)
 
+    @cached_property
+    def _for_scipy(self) -> list[Floats]:
+        """Given two whole numbers, SciPy raises a rounded 1 - x to the larger. So avoid them."""
+        return [np.where(n > 1e4, n * (1 + 2**-52), n) for n in (self.alpha, self.beta)]
+
     def describe(self) -> dict[str, Tree]:
         return {"family": "beta", "alpha": self._stated[0], "beta": self._stated[1]}
 
@@ -68,13 +73,13 @@ class Beta(Posterior):
 
     @quietly
     def tail(self, x: Numbers, upper: bool) -> Floats:
-        x, a, b = floats(np.clip(x, 0, 1), self.alpha, self.beta)
+        x, a, b = floats(np.clip(x, 0, 1), *self._for_scipy)
         large, small = partial(_large_tail, upper), partial(_tail, upper)
         return piecewise(np.minimum(a, b) >= LARGE_SHAPE, large, small, x, a, b)
 
     @quietly
     def cut(self, p: Numbers, upper: bool) -> Floats:
-        p, a, b = floats(p, self.alpha, self.beta)
+        p, a, b = floats(p, *self._for_scipy)
         large, small = partial(_large_cut, upper), partial(_cut, upper)
         return piecewise(cuts_well(np.minimum(a, b), p), large, small, p, a, b)
 
