@@ -36,7 +36,7 @@ def snapshot_schema() -> Schema:
     predictive["properties"]["pmf"] = _NUMBERS
     lift = _record("median", *ends)
     sometimes = {
-        "known": _mapping(_NUMBER),
+        "known": {"type": "object"},
         **dict.fromkeys(("variance", "standard_deviation"), _record("mean", "median", *ends)),
         "median": _NUMBER,
         "percentiles": _mapping(_NUMBER),

@@ -1,5 +1,6 @@
 """Conjugate priors, as the configuration states them."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Self
 
@@ -46,35 +47,53 @@ class _ByRange(Section, frozen=True):
         return low, high
 
 
-class BetaPrior(Prior, frozen=True):
+class _Elicited(Prior, frozen=True):
+    """A prior that may also be stated by its mean and strength, or by a range."""
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any], path: str) -> Self:
+        if given.keys() & {"mean", "strength"}:
+            return cls._from_strength(parse(_ByStrength, given, path), path)
+        if given.keys() & {"between", "level"}:
+            return cls._from_range(parse(_ByRange, given, path), path)
+        return parse(cls, given, path)
+
+    @classmethod
+    @abstractmethod
+    def _from_strength(cls, stated: _ByStrength, path: str) -> Self: ...
+
+    @classmethod
+    @abstractmethod
+    def _from_range(cls, stated: _ByRange, path: str) -> Self: ...
+
+
+class BetaPrior(_Elicited, frozen=True):
     alpha: Weight = 1.0
     beta: Weight = 1.0
 
     @classmethod
-    def read(cls, given: Mapping[str, Any], path: str) -> Self:
-        if given.keys() & {"mean", "strength"}:
-            stated = parse(_ByStrength, given, path)
-            mean = convert(Share, stated.mean, join(path, "mean"))
-            return cls(mean * stated.strength, (1 - mean) * stated.strength)
-        if given.keys() & {"between", "level"}:
-            beta = _beta_between(parse(_ByRange, given, path), path)
-            return cls(float(beta.alpha), float(beta.beta))
-        return parse(cls, given, path)
+    def _from_strength(cls, stated: _ByStrength, path: str) -> Self:
+        mean = convert(Share, stated.mean, join(path, "mean"))
+        return cls(mean * stated.strength, (1 - mean) * stated.strength)
+
+    @classmethod
+    def _from_range(cls, stated: _ByRange, path: str) -> Self:
+        beta = _beta_between(stated, path)
+        return cls(float(beta.alpha), float(beta.beta))
 
 
-class GammaPrior(Prior, frozen=True):
+class GammaPrior(_Elicited, frozen=True):
     shape: Weight = 1.0
     rate: Weight = 0.0
 
     @classmethod
-    def read(cls, given: Mapping[str, Any], path: str) -> Self:
-        if given.keys() & {"mean", "strength"}:
-            stated = parse(_ByStrength, given, path)
-            return cls(stated.mean * stated.strength, stated.strength)
-        if given.keys() & {"between", "level"}:
-            gamma = _gamma_between(parse(_ByRange, given, path), path)
-            return cls(float(gamma.shape), float(gamma.rate))
-        return parse(cls, given, path)
+    def _from_strength(cls, stated: _ByStrength, path: str) -> Self:
+        return cls(stated.mean * stated.strength, stated.strength)
+
+    @classmethod
+    def _from_range(cls, stated: _ByRange, path: str) -> Self:
+        gamma = _gamma_between(stated, path)
+        return cls(float(gamma.shape), float(gamma.rate))
 
 
 def _beta_between(stated: _ByRange, path: str) -> Beta:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta, field
+from msgspec import Meta, field, to_builtins
 
 from pipeline.arrays import Floats, Tree
 from pipeline.errors import ConfigError
@@ -47,6 +47,10 @@ class Questions:
     ) -> None:
         self.model, self.level = model, level
         self._threshold = threshold
+        # A consumer needs these to rebuild the model from a snapshot.
+        known = to_builtins(model.known) if model.known_type else {}
+        stated = {name: value for name, value in known.items() if value is not None}
+        self._known: dict[str, Tree] = {"known": stated} if stated else {}
         here = join(path, "report")
         asked = parse(Report, report, here)
         self._ranges = {
@@ -94,6 +98,7 @@ class Questions:
             "mean": self._arranged(posterior.mean()),
             "sd": self._arranged(posterior.sd()),
             "interval": self._arranged(interval),
+            **self._known,
             **self.model.extras(posterior, self.level),
         }
         for report in self._reports.values():

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import re
@@ -20,7 +21,9 @@ def test_the_manual_runs_without_loading_the_service():
     assert subprocess.run([sys.executable, "-c", USAGE + check]).returncode == 0
 
 
-def test_the_manuals_family_runs_and_its_simulated_bootstrap_is_the_exact_one(tmp_path):
+def test_the_manuals_family_runs_and_its_simulated_bootstrap_is_the_exact_one(
+    tmp_path, monkeypatch
+):
     (tmp_path / "tails.py").write_text(FAMILY)
     (tmp_path / "sizes.csv").write_text("size\n" + "2\n" * 30)
     options = {"model": "tails:Pareto", "known": {"minimum": 1}, "report": {"bootstrap": True}}
@@ -34,6 +37,9 @@ def test_the_manuals_family_runs_and_its_simulated_bootstrap_is_the_exact_one(tm
     assert tuple(snapshot["bootstrap"].values()) == pytest.approx(twin.bootstrap(), 0.02)
     with pytest.raises(InputError, match="import tails"):
         Estimate.from_snapshot(snapshot)
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("tails")
+    assert Estimate.from_snapshot(snapshot).interval() == pytest.approx(twin.interval())
 
 
 def test_priors_as_people_state_them():

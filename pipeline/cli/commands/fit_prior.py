@@ -37,7 +37,7 @@ def command(
     encoding: str | None,
     decimal: str | None,
 ) -> None:
-    """Fit a Beta or Gamma prior across keys, and print it ready to paste.
+    """Fit a Beta or Gamma prior across keys. It is printed ready to paste.
 
     Reads FILES as `estimate` does. Without any, it reads a running service's snapshots.
 

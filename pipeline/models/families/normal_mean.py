@@ -1,11 +1,11 @@
 """Each event is a measurement whose noise is known."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
-from pipeline.arrays import Floats, Tree
+from pipeline.arrays import Floats
 from pipeline.models.distributions.base import Distribution, Quantiles
 from pipeline.models.distributions.normal import Normal
 from pipeline.models.families.moments import MomentsModel, resampled_mean, sample_mean
@@ -54,6 +54,3 @@ class NormalMean(MomentsModel):
 
     def resampled_mle(self, evidence: Floats) -> Quantiles:
         return resampled_mean(evidence, 1 / self._precision)
-
-    def extras(self, posterior: Any, level: float) -> dict[str, Tree]:
-        return {"known": {"precision": self._precision}}

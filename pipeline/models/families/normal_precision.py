@@ -32,7 +32,7 @@ class NormalPrecision(MomentsModel, RateModel):
         return Student(2 * posterior.shape, self.known.mean, posterior.mean() ** -0.5)
 
     def extras(self, posterior: Gamma | Weighted, level: float) -> dict[str, Tree]:
-        return {"known": {"mean": self.known.mean}, **noise(posterior, level)}
+        return noise(posterior, level)
 
 
 def noise(precision: Gamma | Weighted, level: float) -> dict[str, Tree]:
