@@ -70,8 +70,8 @@ ENGINES = {
         "Kafka Streams, RocksDB", "exactly once", partial(kafka_streams, "rocksdb")
     ),
     "bare": Engine("Bare loop", "nothing durable", partial(script, "bare_loop")),
-    "pathway": Engine("Pathway", "nothing durable", partial(script, "pathway"), 0.4),
-    "bytewax": Engine("Bytewax", "nothing durable", partial(script, "bytewax"), 0.2),
-    "quix": Engine("Quix Streams", "exactly once", partial(script, "quix"), 0.04),
+    "pathway": Engine("Pathway", "nothing durable", partial(script, "pathway"), 0.5),
+    "bytewax": Engine("Bytewax", "nothing durable", partial(script, "bytewax"), 0.5),
+    "quix": Engine("Quix Streams", "exactly once", partial(script, "quix"), 0.03),
     "faust": Engine("Stock Faust table", "at least once", partial(script, "faust"), 0.004, True),
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+from dataclasses import replace
 
 from benchmarks.engines import ENGINES
 from benchmarks.trial import Result, cached_sample, local_broker, run_trial
@@ -43,9 +44,8 @@ def headline(brokers: str, names: list[str], events: int, repeats: int) -> None:
 
 def wide(brokers: str, only: list[str], rivals: list[str], events: int, repeats: int) -> None:
     def rate(name: str, workload, **estimator) -> float:
-        trials = (
-            run_trial(brokers, ENGINES[name], workload, events, **estimator) for _ in range(repeats)
-        )
+        engine = replace(ENGINES[name], share=1)
+        trials = (run_trial(brokers, engine, workload, events, **estimator) for _ in range(repeats))
         return median_of(list(trials)).events_per_second
 
     def report(label: str, ours: float, theirs: list[float]) -> None:
@@ -67,7 +67,7 @@ def wide(brokers: str, only: list[str], rivals: list[str], events: int, repeats:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=20_000_000)
+    parser.add_argument("--events", type=int, default=12_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--engines", nargs="*", choices=ENGINES)
     parser.add_argument("--wide", nargs="*", choices=[*WIDE, *MODELS], help="other workloads")

@@ -107,7 +107,7 @@ WIDE = {
     "Zipf keys": Workload(is_zipf=True),
     "no record key": Workload(has_record_key=False),
     "composite keys": Workload(shape="wide", groupings=(("team", "unit"),)),
-    "batches of one record": Workload(batch_records=1, scale=0.05),
+    "batches of one record": Workload(batch_records=1, scale=0.1),
     "zstd": Workload(compression="zstd"),
     "1 KB nested events": Workload(shape="nested", groupings=(("user.id",),), scale=0.2),
     "1 partition": Workload(partitions=1),

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-os.environ["PATHWAY_THREADS"] = os.environ.get("PATHWAY_THREADS", "1")
+os.environ["PATHWAY_THREADS"] = "2"
 
 import pathway as pw
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pipeline.events.files import Dialect
     from pipeline.events.reader import Batch
 
+T = TypeVar("T")
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
@@ -60,7 +61,7 @@ def dialect_of(encoding: str | None, decimal: str | None) -> "Dialect":
     return Dialect(encoding, _DECIMAL_MARKS.get(decimal or ""))
 
 
-def chosen(estimators: dict[str, "Estimator"], names: Sequence[str]) -> dict[str, "Estimator"]:
+def chosen(estimators: dict[str, T], names: Sequence[str]) -> dict[str, T]:
     """The estimators that `--estimator` names, or all of them."""
     from pipeline.options import suggest
 

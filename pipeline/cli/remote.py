@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pipeline.cli.common import brokers_option, config_option, configuration
+from pipeline.cli.files import chosen
 
 if TYPE_CHECKING:
     from pipeline.config import Config
@@ -30,6 +31,11 @@ _url_option = click.option(
 class Target:
     config: "Config"
     url: str | None
+
+    def check_has(self, estimator: str | None) -> None:
+        """Only a configuration can tell a misspelt name from an estimator with no keys."""
+        if estimator and self.config.estimators:
+            chosen(self.config.estimators, [estimator])
 
     def open(self) -> "Remote | KafkaRemote":
         if self.config.kafka.brokers and not self.url:

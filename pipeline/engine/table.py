@@ -1,8 +1,10 @@
 """The state of many keys as one matrix, with a dictionary from key to column."""
 
 import itertools
+import struct
 import sys
 from collections import defaultdict
+from operator import itemgetter
 
 import numpy as np
 
@@ -61,7 +63,9 @@ class Table:
         self._versions[slots] = self.version
 
     def _admit(self, keys: list[str], capacity: int) -> Ints:
-        slots = np.fromiter(map(self._slots.__getitem__, keys), np.int64, len(keys))
+        # The quickest way from a list to an array. `itemgetter` gives a tuple only for several keys.
+        found = itemgetter(*keys)(self._slots) if len(keys) > 1 else [self._slots[k] for k in keys]
+        slots = np.frombuffer(struct.pack(f"{len(keys)}q", *found), np.int64)
         size = min(len(self._slots), max(capacity, len(self)))
         if excess := len(self._slots) - size:
             for _ in range(excess):

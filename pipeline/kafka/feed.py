@@ -17,8 +17,9 @@ from pipeline.kafka.cluster import Cluster
 from pipeline.kafka.pieces import Piece, name_of, parse_piece
 
 _WAIT_MS = 500
-_FETCH_BYTES = 8 << 20
+_FETCH_BYTES = 4 << 20  # larger answers fall out of the processor's cache as they are copied
 _PARTITION_BYTES = 1 << 20
+_LAGGING_AT_ONCE = 12
 _RETRY_SECONDS = 0.2
 
 
@@ -76,9 +77,12 @@ class Feed:
             self._requests[leader] = asyncio.create_task(self._fetch_from(leader, positions))
 
     async def _fetch_from(self, node: int, positions: dict[TopicPartition, int]) -> list[Piece]:
+        # Asking for more lagging partitions than an answer can hold would only cost time.
+        behind = [p for p, at in positions.items() if at < self.ends.get(p, 0)]
+        for partition in behind[_LAGGING_AT_ONCE:]:
+            del positions[partition]
+        partition_bytes = max(_PARTITION_BYTES, _FETCH_BYTES // max(len(behind), 1))
         topics = defaultdict(list)
-        behind = sum(at < self.ends.get(partition, at + 1) for partition, at in positions.items())
-        partition_bytes = max(_PARTITION_BYTES, _FETCH_BYTES // max(behind, 1))
         for (topic, number), offset in positions.items():
             topics[topic].append((number, offset, partition_bytes))
         request = FetchRequest(_WAIT_MS, 1, _FETCH_BYTES, self._isolation, list(topics.items()))

@@ -63,9 +63,13 @@ class Folding:
         return bool(self._moved)
 
     @property
+    def waiting_rows(self) -> int:
+        return sum(map(len, self._folds.values()))
+
+    @property
     def is_full(self) -> bool:
         return (
-            sum(map(len, self._folds.values())) > _MAX_WAITING_ROWS
+            self.waiting_rows > _MAX_WAITING_ROWS
             or len(self._outcomes.set_aside) > _MAX_WAITING_REJECTIONS
             or self._outcomes.set_aside_bytes > _MAX_WAITING_REJECTED_BYTES
         )

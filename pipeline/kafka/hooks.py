@@ -4,8 +4,10 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+import aiokafka.client
 import faust
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
@@ -13,6 +15,7 @@ from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssigno
 from aiokafka.errors import KafkaError
 from aiokafka.protocol import types as wire
 from aiokafka.protocol.api import Request, RequestStruct, Response
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.transaction import EndTxnRequest
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message, TransportT
@@ -22,6 +25,9 @@ _HEARTBEAT_MS = 500
 _NEW_PARTITIONS_SEEN_WITHIN_MS = 5_000
 # Faust would otherwise log its chatter under this module's name.
 _FAUST_LOG = logging.getLogger("faust")
+
+# aiokafka's clients would have the broker create, with its defaults, any topic that they ask about.
+aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
 class BatchApp(faust.App):

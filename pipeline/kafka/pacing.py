@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-# The pause after a commit, as a multiple of how long it took, and the least and most seconds.
+# The pause after a commit, as a multiple of a commit's cost, and the least and most seconds.
 _CAUGHT_UP = (2, 0.05, 0.15)
 _BEHIND = (4, 1.0, 10.0)
 _CLOCK_SECONDS = 2.0
+_SECONDS_A_SNAPSHOT = 4e-6
 
 
 @dataclass(frozen=True)
@@ -13,10 +14,12 @@ class LastCommit:
     ended: float = float("-inf")
     seconds: float = 0.0
 
-    def next_is_due(self, now: float, has_work: bool, is_behind: bool, needs_clock: bool) -> bool:
+    def next_is_due(self, now: float, is_behind: bool, waiting_rows: int) -> bool:
         """Caught up, answers should be fresh. Behind, it matters more to catch up."""
-        pause = now - self.ended
-        if not has_work:
-            return needs_clock and pause >= _CLOCK_SECONDS
         multiple, least, most = _BEHIND if is_behind else _CAUGHT_UP
-        return pause >= min(max(least, multiple * self.seconds), most)
+        cost = max(self.seconds, waiting_rows * _SECONDS_A_SNAPSHOT)
+        return now - self.ended >= min(max(least, multiple * cost), most)
+
+    def clock_is_due(self, now: float) -> bool:
+        """Even without input, some estimators must hear that time has passed."""
+        return now - self.ended >= _CLOCK_SECONDS

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import google_crc32c
 import numpy as np
 from aiokafka import TopicPartition
 from aiokafka.errors import CorruptRecordException
-from aiokafka.record.util import calc_crc32c
 from numpy.typing import NDArray
 
 from pipeline.arrays import Ints, Mask
@@ -100,10 +100,8 @@ def parse_piece(
     header_at = np.ndarray((len(data) - HEADER_BYTES + 1,), _HEADER, data, 0, (1,))
     headers = header_at[starts]
     checked = map(slice, (starts + _CHECKED_FROM).tolist(), ends.tolist())
-    if (
-        list(map(calc_crc32c, map(memoryview(data).__getitem__, checked)))
-        != headers["crc"].tolist()
-    ):
+    checksums = map(google_crc32c.value, map(data.__getitem__, checked))
+    if list(checksums) != headers["crc"].tolist():
         raise CorruptRecordException(f"wrong checksum in {name_of(partition)} after offset {start}")
     # A batch keeps its range of offsets when compaction takes its records.
     last = headers["base_offset"][-1:] + headers["last_offset_delta"][-1:]

@@ -139,13 +139,14 @@ class Pump:
         feed.positions |= {p: self.tenure.folding.position(p) for p in partitions}
 
     async def _commit_until(self, leaving: asyncio.Event, feed: Feed) -> None:
-        last = LastCommit()
-        needs_clock = self.tenure.folding.needs_clock
+        last, folding = LastCommit(), self.tenure.folding
         while not leaving.is_set():
-            is_due = last.next_is_due(
-                time.monotonic(), self._has_work(), feed.is_behind, needs_clock
-            )
-            if is_due or self.tenure.folding.is_full:
+            now = time.monotonic()
+            if self._has_work():
+                is_due = last.next_is_due(now, feed.is_behind, folding.waiting_rows)
+            else:
+                is_due = folding.needs_clock and last.clock_is_due(now)
+            if is_due or folding.is_full:
                 seconds = await self._commit()
                 last = LastCommit(time.monotonic(), seconds)
                 continue

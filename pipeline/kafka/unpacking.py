@@ -51,7 +51,8 @@ def unpack(pieces: Sequence[Piece], floors: Mapping[TopicPartition, int] = {}) -
         lines.data,
         table[framing.VALUE_START],
         table[framing.VALUE_END],
-        times,
+        # Numba's cache gives arrays a copy of the dtype, which `ufunc.at` takes for a slow one.
+        times.view(np.float64),
         table[framing.OFFSET],
         lambda row: _envelope(data, int(table[framing.KEY_AT, row])),
         table[framing.HEADER_COUNT] > 0,

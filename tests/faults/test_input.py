@@ -16,8 +16,7 @@ def group_offsets(scenario):
 def test_a_topic_that_comes_late_starts_small_and_grows(scenario):
     worker = scenario.ready_worker()
     assert f"{scenario.topic} does not exist yet" in worker.log
-    if not scenario.partitions(scenario.topic):  # this broker creates what a consumer asks for
-        scenario.create_topic(1)
+    scenario.create_topic(1)  # fails if the worker's asking has created it
     scenario.produce(1)
     scenario.assert_exact()
     scenario.admin.create_partitions([NewPartitions(scenario.topic, 3)])[scenario.topic].result()

@@ -13,7 +13,7 @@ from pipeline.cli.remote import app_option
 @brokers_option
 @app_option
 def command(config_path: Path | None, brokers: str | None, app: str | None) -> None:
-    """Go on without source records that Kafka deleted before they were read.
+    """Go on without source records that were lost unread.
 
     The evidence so far is kept. A recreated topic is read from its start. Stop the workers first.
     """

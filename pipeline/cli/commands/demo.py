@@ -17,7 +17,7 @@ import click
     help="Only send the traffic, to the topics checkouts, requests and canary of these brokers.",
 )
 def command(kafka: bool, port: int | None, send_to: str | None) -> None:
-    """Play simulated traffic, whose true rates are known, through the real service."""
+    """Play simulated traffic through the real service. Its true rates are known."""
     if send_to and (kafka or port is not None):
         raise click.UsageError("--send-to starts no service, so it takes no --kafka or --port.")
 

@@ -25,8 +25,10 @@ _SHOWN_BYTES = 160
 )
 @target_options
 def command(target: Target, estimator: str | None, examples: int) -> None:
-    """Sum up the records that were set aside, by reason, with the latest examples."""
+    """Sum up the records that were set aside. Each reason has its latest examples."""
     import asyncio
+
+    target.check_has(estimator)
 
     counts: Counter[tuple[str, str]] = Counter()
     latest: defaultdict[tuple[str, str], deque[SetAside]] = defaultdict(

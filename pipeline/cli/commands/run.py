@@ -36,7 +36,7 @@ def command(
     log_level: str,
     log_json: bool,
 ) -> None:
-    """Run the service: a Kafka worker if brokers are given, else embedded."""
+    """Run the service. It is a Kafka worker if brokers are given, and else embedded."""
     if config_path is None:
         raise click.UsageError("Missing option '--config'. To try it out, run `bayestream demo`.")
 

@@ -14,6 +14,8 @@ def command(target: Target, estimator: str | None, output: Output) -> None:
     """Print the current snapshot of every key."""
     import asyncio
 
+    target.check_has(estimator)
+
     async def current() -> list[str]:
         async with target.open() as service:
             return [text async for texts in service.snapshots(estimator) for text in texts]

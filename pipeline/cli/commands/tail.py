@@ -22,6 +22,8 @@ def command(target: Target, estimator: str | None, output: Output) -> None:
     import asyncio
     from contextlib import suppress
 
+    target.check_has(estimator)
+
     async def follow() -> None:
         async with target.open() as service:
             async for snapshots in service.follow(estimator):

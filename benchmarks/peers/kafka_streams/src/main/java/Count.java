@@ -47,7 +47,7 @@ public class Count {
     // As often as bayestream commits while it is behind. The default of 100 ms is slower.
     settings.put("commit.interval.ms", "1000");
     settings.put("statestore.cache.max.bytes", Integer.toString(256 << 20));
-    settings.put("num.stream.threads", System.getenv().getOrDefault("STREAM_THREADS", "2"));
+    settings.put("num.stream.threads", "2");
     settings.put("max.poll.records", "10000");
     settings.put("buffered.records.per.partition", "20000");
     settings.put("producer.batch.size", "262144");
