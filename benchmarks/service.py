@@ -63,7 +63,7 @@ def latency(brokers: str) -> None:
     sample = HEADLINE.sample(500_000)
     for rate in (100, 200_000):
         with Stage(brokers, HEADLINE) as stage:
-            logged(stage.start(OURS), "Ready in")
+            logged(worker := stage.start(OURS), "Ready in")
             sent, waits, start = {}, [], time.monotonic()
             for tick, producer in enumerate(play(stage, sample, rate, 40)):
                 if tick % 3 == 0 and 5 < time.monotonic() - start < 35:
@@ -75,6 +75,9 @@ def latency(brokers: str) -> None:
             assert not sent, f"{len(sent)} probes never came out"
             median, p99 = np.percentile(waits, [50, 99]) * 1000
             print(f"{rate:,} events/s: median {median:.0f} ms, p99 {p99:.0f} ms of {len(waits)}")
+            timer = "bayestream_commit_duration_seconds"
+            commit = metric(worker, f"{timer}_sum") / metric(worker, f"{timer}_count")
+            print(f"  a commit: {commit * 1000:.0f} ms; {stage.cpu_seconds() / 40:.0%} of a core")
 
 
 def idle(brokers: str) -> None:

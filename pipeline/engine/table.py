@@ -63,7 +63,7 @@ class Table:
         self._versions[slots] = self.version
 
     def _admit(self, keys: list[str], capacity: int) -> Ints:
-        # The quickest way from a list to an array. `itemgetter` gives a tuple only for several keys.
+        # The quickest way from keys to an array. `itemgetter` makes a tuple only of several.
         found = itemgetter(*keys)(self._slots) if len(keys) > 1 else [self._slots[k] for k in keys]
         slots = np.frombuffer(struct.pack(f"{len(keys)}q", *found), np.int64)
         size = min(len(self._slots), max(capacity, len(self)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 # The pause after a commit, as a multiple of a commit's cost, and the least and most seconds.
-_CAUGHT_UP = (2, 0.05, 0.15)
+_CAUGHT_UP = (0.5, 0.03, 0.1)
 _BEHIND = (4, 1.0, 10.0)
 _CLOCK_SECONDS = 2.0
 _SECONDS_A_SNAPSHOT = 4e-6
