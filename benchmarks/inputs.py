@@ -27,7 +27,7 @@ from pipeline.events.registry import Registry, RegistryConfig, Schema
 
 KEYS = 10_000
 BATCH = 10_000
-REPEATS = 5
+REPEATS = 7
 FLAT = {"model": "bernoulli", "key": "id"}
 NESTED = {"model": "bernoulli", "key": "data.user.id", "fields": {"success": "data.order.paid"}}
 AVRO = fastavro.parse_schema(
@@ -122,7 +122,8 @@ def records(count: int, rng: np.random.Generator) -> None:
     spoilt = rng.random(count) < 0.01
     for name, bad in BAD.items():
         values = [bad if is_bad else value for value, is_bad in zip(flat, spoilt, strict=True)]
-        seconds = fold_seconds(values, FLAT, int(spoilt.sum()))
+        # The baseline is timed again beside each, since a machine's speed drifts.
+        base, seconds = fold_seconds(flat, FLAT), fold_seconds(values, FLAT, int(spoilt.sum()))
         report(f"1% {name}", count / seconds, "events/s", f"{base / seconds:.2f}x flat JSON")
 
     framed = list(map(avro, events))

@@ -6,6 +6,7 @@ A rule runs once for each distinct value. Values that already have the right typ
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import repeat
 from typing import Any, TypeAlias, TypeVar
 
 import msgspec
@@ -21,6 +22,7 @@ Column: TypeAlias = list[Any] | pl.Series
 T = TypeVar("T")
 
 _NUMBER_TYPES = frozenset((int, float))
+_BITS = {False: 0, True: 1}
 _ISO_TIME = r"^(19|2[01])\d\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[+-]\d\d:?\d\d)?$"
 
 
@@ -74,10 +76,14 @@ def flags(column: Column) -> Floats:
     if isinstance(column, pl.Series):
         return apply(as_flag, column)
     try:
-        plain = np.frombuffer(bytearray(column), np.uint8).astype(float)
+        plain = bytearray(column)
     except (TypeError, ValueError):
-        plain = _of_types(column, _NUMBER_TYPES | {bool})
-    return _completed(np.where((plain == 0) | (plain == 1), plain, np.nan), as_flag, column)
+        try:
+            plain = bytearray(map(_BITS.get, column, repeat(2)))
+        except TypeError:  # a list or an object cannot be looked up
+            return apply(as_flag, column)
+    bits = np.frombuffer(plain, np.uint8)
+    return _completed(np.where(bits <= 1, bits, np.nan), as_flag, column)
 
 
 def times(column: Column) -> Floats:
@@ -113,17 +119,17 @@ def _plain_numbers(column: Column) -> Floats:
     try:
         return _packed(msgspec.convert(column, list[float]))
     except (msgspec.ValidationError, OverflowError):
-        return _filled(_of_types(column, _NUMBER_TYPES), _parsed_numbers, column)
+        return _filled(_only_numbers(column), _parsed_numbers, column)
 
 
 def _parsed_numbers(texts: pl.Series) -> Floats:
     return texts.cast(pl.Float64, strict=False).to_numpy()
 
 
-def _of_types(column: list[Any], types: frozenset[type]) -> Floats:
-    """The values that have one of these types, with NaN for the others."""
+def _only_numbers(column: list[Any]) -> Floats:
+    """NaN for any value of another type."""
     with suppress(struct.error, OverflowError):  # a whole number too large for a float
-        return _packed([value if type(value) in types else np.nan for value in column])
+        return _packed([value if type(value) in _NUMBER_TYPES else np.nan for value in column])
     return np.full(len(column), np.nan)
 
 

@@ -1,6 +1,9 @@
 """Decodes JSON records, a whole buffer at a time wherever that cannot misplace a boundary."""
 
+import re
+from bisect import bisect_right
 from itertools import pairwise
+from operator import iadd
 from typing import Any
 
 import msgspec
@@ -13,8 +16,9 @@ from pipeline.events.selection import Rejection
 
 _NOT_DECODED = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 _EXCERPT_BYTES = 50  # on each side of a fault
-# A run that fails is tried again in runs of this length, and those record by record.
-_SHORT_RUN = 12
+# A run that fails is tried again in runs of this length, and those around their fault.
+_SHORT_RUN = 48
+_FAULT_AT = re.compile(r"\(byte (\d+)\)\Z")
 
 
 class Decoded:
@@ -60,33 +64,37 @@ class JsonDecoder:
             self._decode_singly(records, rows[~plain], into)
             rows = rows[plain]
         if len(rows):
-            rows = self._decode_runs(records, rows, _edges_of_runs(rows), into)
-        if len(rows):
-            edges = sorted({*_edges_of_runs(rows), *range(0, len(rows), _SHORT_RUN)})
-            self._decode_singly(records, self._decode_runs(records, rows, edges, into), into)
+            self._decode_singly(records, self._decode_runs(records, rows, into), into)
 
-    def _decode_runs(self, records: Records, rows: Ints, edges: list[int], into: Decoded) -> Ints:
-        """Decode each run of adjacent records in one call. Returns the rows of runs that failed.
+    def _decode_runs(self, records: Records, rows: Ints, into: Decoded) -> Ints:
+        """Decode each run of adjacent records in one call. Returns the rows that may be bad.
 
         `}` then `{` is never valid inside a JSON value, so no object can span two records.
         A record can still hold two objects, which the count gives away.
         """
-        data, bounds = memoryview(records.data), np.array(edges)
-        starts = records.starts[rows[bounds[:-1]]].tolist()
-        ends = records.ends[rows[bounds[1:] - 1]].tolist()
+        data = memoryview(records.data)
+        starts, ends = records.starts[rows].data, records.ends[rows].data
         events: list[Any] = []
         failed = np.zeros(len(rows), bool)
-        for (first, stop), start, end in zip(pairwise(edges), starts, ends, strict=True):
+        runs = list(pairwise(_edges_of_runs(rows)))[::-1]
+        while runs:
+            first, stop = runs.pop()
+            fault = None
             try:
-                found = self._objects(data[start:end])
-            except _NOT_DECODED:
-                found = []
-            if len(found) != stop - first:
-                failed[first:stop] = True
-            elif events:
-                events += found
+                found = self._objects(data[starts[first] : ends[stop - 1]])
+            except _NOT_DECODED as error:
+                found, fault = [], _FAULT_AT.search(str(error))
+            if len(found) == stop - first:
+                events = iadd(events, found) if events else found
+            elif stop - first > _SHORT_RUN:
+                edges = [*range(first, stop, _SHORT_RUN), stop]
+                runs += list(pairwise(edges))[::-1]
+            elif fault:
+                bad = bisect_right(starts, starts[first] + int(fault[1]), first, stop) - 1
+                failed[bad] = True
+                runs += [run for run in ((bad + 1, stop), (first, bad)) if run[0] < run[1]]
             else:
-                events = found
+                failed[first:stop] = True
         is_whole = len(events) == len(rows)
         into.add_run(events, rows if is_whole else rows[~failed])
         return rows[:0] if is_whole else rows[failed]
