@@ -1,6 +1,6 @@
 """How fast each form of input is read, as a ratio to its baseline in the same run.
 
-python benchmarks/inputs.py [--events N] [--rows N]     (needs the extras bench and registry)
+python -m benchmarks.inputs [--events N] [--rows N]     (needs the extras bench and registry)
 """
 
 import argparse
@@ -22,6 +22,7 @@ import polars as pl
 from pipeline.config import Config
 from pipeline.engine.estimator import build_estimators
 from pipeline.engine.fold import Fold
+from pipeline.events.avro import AvroReader
 from pipeline.events.records import Records
 from pipeline.events.registry import Registry, RegistryConfig, Schema
 
@@ -30,17 +31,17 @@ BATCH = 10_000
 REPEATS = 7
 FLAT = {"model": "bernoulli", "key": "id"}
 NESTED = {"model": "bernoulli", "key": "data.user.id", "fields": {"success": "data.order.paid"}}
-AVRO = fastavro.parse_schema(
-    {
-        "type": "record",
-        "name": "Event",
-        "fields": [
-            {"name": "id", "type": "string"},
-            {"name": "success", "type": "boolean"},
-            {"name": "ts", "type": "long"},
-        ],
-    }
-)
+SCHEMA = {
+    "type": "record",
+    "name": "Event",
+    "fields": [
+        {"name": "id", "type": "string"},
+        {"name": "success", "type": "boolean"},
+        {"name": "ts", "type": "long"},
+    ],
+}
+AVRO = fastavro.parse_schema(SCHEMA)
+CACHED = Schema(AvroReader(SCHEMA, {}))
 BAD = {
     "not JSON": b"upstream timed out",
     "broken JSON": b'{"id":"key-1","success":NaN}',
@@ -54,7 +55,7 @@ class WarmRegistry(Registry):
     """Has its schema cached, as a worker does after its first batch."""
 
     def cached(self, schema_id: int | str) -> Schema:
-        return Schema(AVRO)
+        return CACHED
 
 
 def encoded(event: dict[str, Any]) -> bytes:

@@ -1,6 +1,6 @@
 """The cost of each model and report, with ratios to baselines from the same run.
 
-python benchmarks/models.py [--keys N] [--experiments N]     (the peer needs bayesian-testing)
+python -m benchmarks.models [--keys N] [--experiments N]     (the peer needs bayesian-testing)
 """
 
 import argparse

@@ -158,6 +158,21 @@ def split(brokers: str) -> None:
             )
 
 
+def rubbish(brokers: str) -> None:
+    """A backlog in which every record is bad. Memory should not grow with its size."""
+    sample = HEADLINE.sample(500_000)
+    sample.lines[:] = [b"<html>" + line for line in sample.lines]
+    with Stage(brokers, HEADLINE) as stage:
+        worker, sent = stage.start(OURS), 0
+        for repeats in (1, 6):
+            started, peak = release(brokers, stage.job["topic"], sample, repeats), 0
+            sent += (count := repeats * len(sample.lines))
+            while metric(worker, "bayestream_rejected_total") < sent:
+                peak = max(peak, worker.memory_info().rss)
+                time.sleep(0.2)
+            print(f"{count:,} bad records: {time.monotonic() - started:.0f} s, {peak / 1e6:.0f} MB")
+
+
 def growth(brokers: str) -> None:
     for keys, events in [(100_000, 2_000_000), (100_000, 20_000_000), (1_000_000, 20_000_000)]:
         rate, per_cpu, memory = run_trial(brokers, OURS, Workload(keys=keys), events)
@@ -165,7 +180,9 @@ def growth(brokers: str) -> None:
         print(f"{events:,} events on {keys:,} keys: {took}")
 
 
-BENCHMARKS = {f.__name__: f for f in (latency, idle, takeover, restore, split, growth, soak)}
+BENCHMARKS = {
+    f.__name__: f for f in (latency, idle, takeover, restore, split, growth, rubbish, soak)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

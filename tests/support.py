@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.error
 import urllib.request
 import warnings
 from pathlib import Path
@@ -93,6 +94,13 @@ class Process:
     def get(self, path):
         with urllib.request.urlopen(self.url + path, timeout=30) as response:
             return response.read().decode()
+
+    def status(self, path):
+        try:
+            self.get(path)
+        except urllib.error.HTTPError as error:
+            return error.code
+        return 200
 
     def metric(self, name, **labels):
         """The sum of the matching samples on /metrics."""

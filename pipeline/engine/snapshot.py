@@ -19,7 +19,7 @@ def snapshots(estimator: Estimator, rows: Rows) -> Iterator[str]:
         yield from render(estimator, part).to_list()
 
 
-def render(estimator: Estimator, rows: Rows) -> pl.Series:
+def render(estimator: Estimator, rows: Rows, now: float | None = None) -> pl.Series:
     """The snapshots of one part from `Estimator.split`, in its order."""
     size = len(rows)
     key_columns = _key_columns(rows.keys, len(estimator.key))
@@ -32,7 +32,7 @@ def render(estimator: Estimator, rows: Rows) -> pl.Series:
         "events": pl.Series(rows.state[EVENTS].astype(np.int64)),
         "time": milliseconds.cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"),
     }
-    columns |= {name: _column(tree, size) for name, tree in estimator.answer(rows).items()}
+    columns |= {name: _column(tree, size) for name, tree in estimator.answer(rows, now).items()}
     return _object(columns, size).struct.json_encode()
 
 

@@ -1,7 +1,6 @@
 """Confluent's framing: a schema's id, in a header or before the payload."""
 
 from dataclasses import replace
-from io import BytesIO
 from typing import Any
 from uuid import UUID
 
@@ -9,6 +8,7 @@ import msgspec
 import numpy as np
 
 from pipeline.arrays import Ints
+from pipeline.events.avro import AvroReader
 from pipeline.events.documents import Decoded, JsonDecoder
 from pipeline.events.records import Records
 from pipeline.events.registry import Registry, Schema, SchemaId, SchemaNeeded
@@ -65,22 +65,14 @@ class FramedDecoder:
             into.add_run(found.events(), rows[found.rows()])
             into.rejections += [bad._replace(row=int(rows[bad.row])) for bad in found.rejections]
 
-    def _decode_avro(self, schema: Any, values: list[bytes], rows: Ints, into: Decoded) -> None:
-        from fastavro import schemaless_reader
-
-        data: list[Any] = []
-        failed: list[int] = []
-        for stream in map(BytesIO, values):
-            try:
-                datum = schemaless_reader(stream, schema)
-                if stream.read(1):
-                    raise ValueError("bytes are left over")
-                data.append(datum)
-            except Exception as error:  # fastavro reports bad bytes with errors of any type
-                failed.append(len(data) + len(failed))
-                detail = f"expected Avro that fits its schema: {str(error)[:80] or 'cut short'}"
-                into.rejections.append(Rejection(int(rows[failed[-1]]), "malformed", detail))
-        rows = np.delete(rows, failed)
+    def _decode_avro(
+        self, avro: AvroReader, values: list[bytes], rows: Ints, into: Decoded
+    ) -> None:
+        data, faults = avro.read(values)
+        for index, fault in faults.items():
+            detail = f"expected Avro that fits its schema: {fault}"
+            into.rejections.append(Rejection(int(rows[index]), "malformed", detail))
+        rows = np.delete(rows, list(faults))
         try:
             into.add_run(msgspec.convert(data, self._structs), rows)
         except msgspec.ValidationError:

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import msgspec
 
 from pipeline.errors import BayestreamError, ConfigError
+from pipeline.events.avro import AvroReader
 from pipeline.options import Secret, Section
 
 SchemaId: TypeAlias = int | str  # a number, or a GUID
@@ -49,7 +50,7 @@ class RegistryUnavailable(BayestreamError):
 class Schema(NamedTuple):
     """How to decode the records of one id: as Avro, as JSON, or not at all."""
 
-    avro: Any = None
+    avro: AvroReader | None = None
     problem: str | None = None
 
 
@@ -115,11 +116,13 @@ class Registry:
         if entry.schema_type != "AVRO":
             return Schema(problem=f"schema {schema_id} is {entry.schema_type}, not Avro or JSON")
         try:
-            return Schema(self._avro(entry, {}, set()))
+            named: dict[str, Any] = {}
+            self._parse_references(entry, named, set())
+            return Schema(AvroReader(msgspec.json.decode(entry.schema), named))
         except (SchemaParseException, UnknownType, ValueError, KeyError, TypeError) as error:
             return Schema(problem=f"schema {schema_id} is not valid Avro: {error}")
 
-    def _avro(self, entry: _Entry, named: dict[str, Any], seen: set[str]) -> Any:
+    def _parse_references(self, entry: _Entry, named: dict[str, Any], seen: set[str]) -> None:
         from fastavro import parse_schema
 
         for reference in entry.references or ():
@@ -127,8 +130,8 @@ class Registry:
             if path not in seen:
                 seen.add(path)
                 if referred := self._get(f"{path}?deleted=true"):
-                    self._avro(referred, named, seen)
-        return parse_schema(msgspec.json.decode(entry.schema), named)
+                    self._parse_references(referred, named, seen)
+                    parse_schema(msgspec.json.decode(referred.schema), named)
 
     def _get(self, path: str) -> _Entry | None:
         request = urllib.request.Request(f"{self._config.url.rstrip('/')}/{path}")

@@ -26,6 +26,7 @@ from pipeline.kafka.topics import Topics
 _LAST_COMMIT_SECONDS = 2.5
 _LEAVE_SECONDS = 1.5
 _STALL_SECONDS = 60
+_FIRST_RESTORE_SECONDS = 600
 # Longer than a heartbeat, so that a worker that was thrown out hears of it before it claims again.
 _RETRY_SECONDS = 1.0
 _CLIENT_PREFIX = "bayestream@"
@@ -47,8 +48,9 @@ class Worker:
         self._holding: asyncio.Task[None] | None = None
         self._leaving = asyncio.Event()
         self._failure: BaseException | None = None
+        self._is_first_restore = False
         self._trouble = "it has not joined the group"
-        self._progressed_at = time.monotonic()
+        self.progressed_at = time.monotonic()
 
     async def run(self, stop: asyncio.Event) -> None:
         async with connect(self._config.kafka) as self._cluster:
@@ -85,10 +87,8 @@ class Worker:
         return self._pump is not None
 
     def stall(self) -> str | None:
-        waited = time.monotonic() - (
-            self._pump.progressed_at if self._pump else self._progressed_at
-        )
-        if waited < _STALL_SECONDS:
+        waited = time.monotonic() - (self._pump or self).progressed_at
+        if waited < (_FIRST_RESTORE_SECONDS if self._is_first_restore else _STALL_SECONDS):
             return None
         return f"no progress for {waited:.0f} s: {self._trouble}"
 
@@ -143,12 +143,12 @@ class Worker:
     async def _hold(
         self, cluster: Cluster, app: BatchApp, partitions: list[TopicPartition]
     ) -> None:
-        leaving = self._leaving
+        leaving, self._is_first_restore = self._leaving, True
         while not leaving.is_set():
             try:
                 await self._hold_once(cluster, app, partitions, leaving)
             except Exception as raised:
-                error = _main_cause(raised)
+                error, self._is_first_restore = _main_cause(raised), False
                 if not _may_pass(error):
                     raise error from error.__cause__
                 self._trouble = str(error) or type(error).__name__
@@ -179,13 +179,15 @@ class Worker:
                 *(seconds, len(inputs), len(shards), keys),
             )
             pump = Pump(tenure, inputs, self._registry, self.activity, deliver)
-            # A restore is no progress, or a worker that fails after each one would look healthy.
-            pump.progressed_at, self._pump = self._progressed_at, pump
+            # Only the first counts, or a worker that fails after each restore would look healthy.
+            if self._is_first_restore:
+                self.progressed_at, self._is_first_restore = time.monotonic(), False
+            pump.progressed_at, self._pump = self.progressed_at, pump
             self._trouble = "Kafka or the schema registry does not answer"
             try:
                 await pump.run(leaving)
             finally:
-                self._progressed_at, self._pump = pump.progressed_at, None
+                self.progressed_at, self._pump = pump.progressed_at, None
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -8,9 +8,7 @@ from collections.abc import Collection
 import msgspec
 import polars as pl
 
-from pipeline.arrays import Tree
 from pipeline.engine.estimator import Estimator
-from pipeline.engine.rows import Rows
 from pipeline.engine.snapshot import render
 from pipeline.events.selection import KEY_SEPARATOR
 from pipeline.web.curves import Curves, curves_of
@@ -33,17 +31,6 @@ class Page(msgspec.Struct):
     entries: list[Entry]
     matching: int  # keys that pass the filters
     remaining: int  # those of them that come after the query's cursor
-
-
-class _AsOf(Estimator):
-    """The same estimator, answering as of a given time."""
-
-    def __init__(self, estimator: Estimator, now: float | None) -> None:
-        vars(self).update(vars(estimator))
-        self._now = now
-
-    def answer(self, rows: Rows, now: float | None = None) -> dict[str, Tree]:
-        return super().answer(rows, self._now)
 
 
 class Pages:
@@ -122,7 +109,7 @@ def _entries(
 ) -> list[Entry]:
     texts: dict[str, str] = {}
     for rows in estimator.split(chosen.rows):
-        texts.update(zip(rows.keys, render(_AsOf(estimator, now), rows).to_list(), strict=True))
+        texts.update(zip(rows.keys, render(estimator, rows, now).to_list(), strict=True))
     # A key may have expired since it was ranked.
     return [Entry(at, msgspec.Raw(texts[at.key])) for at in positions if at.key in texts]
 

@@ -15,7 +15,7 @@ from pipeline.engine.shard import Shard
 from pipeline.engine.snapshot import snapshots
 from pipeline.errors import ConfigError
 from pipeline.events.records import Records
-from tests.support import run_cli, wait_until
+from tests.support import run_cli
 
 START = 1_200_000_000
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "snapshot.schema.json").read_text())
@@ -170,49 +170,3 @@ def test_fit_prior_prints_configuration(tmp_path):
     assert lines[:2] == ["estimators:", "  e:"]
     shape, rate = (float(part.split()[-1].strip("}")) for part in lines[2].split(","))
     assert math.isclose(shape / rate, 107, rel_tol=1e-4)
-
-
-def test_two_workers_on_kafka_agree_with_estimate(scenario, tmp_path):
-    shared = {"topic": scenario.topic, "key": ["site", "arm"], "time": "t", "compare": COMPARE}
-    scenario.estimators = {
-        "recent": {**shared, "model": "bernoulli", "half_life": "1h", "surprise": {"window": "5m"}},
-        "watched": {**shared, "model": "bernoulli", "threshold": 0.2},
-        "arrivals": {**shared, "model": "poisson", "per": "1m"},
-    }
-    rng = random.Random(2)
-    lines = [
-        json.dumps(
-            {
-                "t": START + t,
-                "site": t % 7,
-                "arm": rng.choice("ab"),
-                "success": rng.random() < (t % 7 + 1) / 9,
-            }
-        )
-        for t in rng.sample(range(30_000), 3000)
-    ]
-    (path := tmp_path / "events.jsonl").write_text("\n".join(lines))
-    printed = scenario.cli("estimate", path, "--output", "jsonl").stdout.splitlines()
-
-    def by_key(found):
-        # The service's arrivals have had years of silence since, which the file's have not.
-        return {
-            (s["estimator"], *s["key"].values()): s["evidence"]["count"]
-            if s["model"] == "poisson"
-            else s
-            for s in found
-        }
-
-    expected = by_key(json.loads(line, parse_float=nearly) for line in printed)
-    assert len(expected) == 42
-    scenario.create_topic(4)
-    scenario.worker()
-    scenario.worker().expect("2 source partitions, 2 shards")
-    producer = scenario.producer()
-    for line in lines:
-        producer.produce(scenario.topic, line, partition=rng.randrange(4))
-    producer.flush()
-    wait_until(lambda: by_key(scenario.snapshots().values()) == expected)
-    fit = ("fit-prior", "--estimator", "watched")
-    assert "prior: {alpha" in (served := scenario.cli(*fit).stdout)
-    assert served == scenario.cli(*fit, path).stdout

@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -101,4 +102,18 @@ def test_a_fault_of_ours_stops_the_worker_and_commits_nothing_half_done(stopped)
     assert "a fault of ours" in broken.log
     stopped.workers.remove(broken)
     stopped.worker()
+    stopped.assert_exact()
+
+
+def test_a_worker_is_not_ready_until_it_knows_where_the_state_ends(stopped):
+    rival = stopped.producer(**{"transactional.id": f"{stopped.app}-undecided"})
+    rival.begin_transaction()
+    rival.produce(f"{stopped.app}.checkpoints", b"never committed", "shard/0")
+    rival.flush()
+    worker = stopped.worker()
+    assert worker.status("/readyz") == 503
+    time.sleep(5)
+    assert (worker.status("/readyz"), worker.status("/healthz")) == (503, 200)
+    rival.abort_transaction()
+    wait_until(lambda: worker.status("/readyz") == 200)
     stopped.assert_exact()

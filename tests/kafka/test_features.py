@@ -21,6 +21,7 @@ FEATURES = {
     "compared": TIMED | {"model": "bernoulli", "compare": {"arm": "arm", "control": "a"}},
     "watched": TIMED | {"model": "bernoulli", "threshold": 0.3, "report": {"anytime": True}},
     "surprised": TIMED | {"model": "poisson", "surprise": {"window": "1m"}},
+    "arrivals": TIMED | {"model": "poisson", "per": "1m"},
     "latency": TIMED | {"model": "lognormal", "half_life": "1h", "report": {"predictive": {}}},
     "shares": TIMED | {"model": "categorical", "categories": ["x", "y"], "report": {"hdi": True}},
 }
@@ -36,10 +37,10 @@ def test_shuffled_input_through_two_workers_agrees_with_estimate(scenario, tmp_p
     chance = random.Random(2)
     events = [
         {
-            "site": f"s{chance.randrange(8)}",
+            "site": f"s{second % 8}",
             "arm": chance.choice("abc"),
             "ts": 1_700_000_000 + second,
-            "success": chance.random() < 0.3,
+            "success": chance.random() < (second % 8 + 1) / 10,
             "count": chance.randrange(9),
             "value": chance.lognormvariate(3, 1),
             "category": chance.choice("xxy"),
@@ -62,11 +63,16 @@ def test_shuffled_input_through_two_workers_agrees_with_estimate(scenario, tmp_p
     found = scenario.snapshots()
     for snapshot in expected:
         ours = found.pop((snapshot["estimator"], *snapshot["key"].values()))
+        if snapshot["estimator"] == "arrivals":  # the service has seen years of silence since
+            ours, snapshot = ({"count": each["evidence"]["count"]} for each in (ours, snapshot))
         assert dict(flattened(ours)) == {
             path: pytest.approx(value, rel=1e-7) if isinstance(value, float) else value
             for path, value in flattened(snapshot)
         }
     assert not found
+    fit = ("fit-prior", "--estimator", "watched")
+    assert "prior: {alpha" in (served := scenario.cli(*fit).stdout)
+    assert served == scenario.cli(*fit, file).stdout
 
 
 def test_silence_lowers_an_arrival_rate_and_idle_keys_expire(scenario):
@@ -132,10 +138,13 @@ def test_a_registry_that_is_down_holds_its_topic_and_no_other(scenario):
         scenario.estimators["avro"] = estimator(avro, "id")
         scenario.options["registry"] = {"url": registry.url}
         registry.outage = 503, {}
-        scenario.worker().expect("waits for the schema registry")
+        (worker := scenario.worker()).expect("waits for the schema registry")
         scenario.produce(500)
         scenario.assert_exact()
+        wait_until(lambda: worker.status("/healthz") == 503)
         registry.outage = None
         scenario.expected["avro", "a"].update(events=50, successes=50, trials=100)
         scenario.assert_exact()
+        time.sleep(5)  # to be idle is not to be stalled
+        assert worker.status("/healthz") == 200
         registry.shutdown()
