@@ -129,10 +129,10 @@ class Stage(ExitStack):
                 seen.append((time.monotonic(), self.cpu_seconds(), ends))
             elif time.monotonic() - max(seen[-1][0], checked_at) > QUIET_SECONDS:
                 self.read_output()
-                if self._is_right(sample, repeats):
-                    last = self._last_offsets.items()
-                    done = next(at for at in seen if all(at[2][n] > offset for n, offset in last))
-                    return done[0], done[1], peak / 1e6
+                last = self._last_offsets.items()
+                done = [at for at in seen if all(at[2][n] > offset for n, offset in last)]
+                if done and self._is_right(sample, repeats):
+                    return done[0][0], done[0][1], peak / 1e6
                 checked_at = time.monotonic()
         logs = "\n".join(process.log.read_text()[-3000:] for process in self.processes)
         raise RuntimeError(f"the counts never came right:\n{logs}")
