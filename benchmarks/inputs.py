@@ -22,26 +22,25 @@ import polars as pl
 from pipeline.config import Config
 from pipeline.engine.estimator import build_estimators
 from pipeline.engine.fold import Fold
-from pipeline.events.avro import AvroReader
 from pipeline.events.records import Records
 from pipeline.events.registry import Registry, RegistryConfig, Schema
 
 KEYS = 10_000
 BATCH = 10_000
-REPEATS = 7
+REPEATS = 9
 FLAT = {"model": "bernoulli", "key": "id"}
 NESTED = {"model": "bernoulli", "key": "data.user.id", "fields": {"success": "data.order.paid"}}
-SCHEMA = {
-    "type": "record",
-    "name": "Event",
-    "fields": [
-        {"name": "id", "type": "string"},
-        {"name": "success", "type": "boolean"},
-        {"name": "ts", "type": "long"},
-    ],
-}
-AVRO = fastavro.parse_schema(SCHEMA)
-CACHED = Schema(AvroReader(SCHEMA, {}))
+AVRO = fastavro.parse_schema(
+    {
+        "type": "record",
+        "name": "Event",
+        "fields": [
+            {"name": "id", "type": "string"},
+            {"name": "success", "type": "boolean"},
+            {"name": "ts", "type": "long"},
+        ],
+    }
+)
 BAD = {
     "not JSON": b"upstream timed out",
     "broken JSON": b'{"id":"key-1","success":NaN}',
@@ -55,7 +54,7 @@ class WarmRegistry(Registry):
     """Has its schema cached, as a worker does after its first batch."""
 
     def cached(self, schema_id: int | str) -> Schema:
-        return CACHED
+        return Schema(AVRO)
 
 
 def encoded(event: dict[str, Any]) -> bytes:
@@ -79,10 +78,15 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def fold_seconds(
+def in_turns(baseline: Callable[[], object], work: Callable[[], object]) -> list[float]:
+    """The best seconds of each. They take turns, since a machine's speed drifts."""
+    return np.min([(timed(baseline), timed(work)) for _ in range(REPEATS)], axis=0).tolist()
+
+
+def folding(
     values: list[bytes], options: dict[str, Any], bad: int = 0, registry: Registry | None = None
-) -> float:
-    """From records to evidence for each key, with no broker. The best of a few runs."""
+) -> Callable[[], None]:
+    """From records to evidence for each key, with no broker."""
     parts = (values[start : start + BATCH] for start in range(0, len(values), BATCH))
     batches = [Records.from_values(part, np.arange(len(part))) for part in parts]
     estimators = build_estimators(Config({"bench": options}))
@@ -92,7 +96,7 @@ def fold_seconds(
         counted = sum(len(fold.add(batch, time.time())["bench"].events) for batch in batches)
         assert counted == len(values) - bad
 
-    return min(timed(run) for _ in range(REPEATS))
+    return run
 
 
 def bare_fastavro(values: list[bytes]) -> None:
@@ -111,11 +115,10 @@ def records(count: int, rng: np.random.Generator) -> None:
     draws = zip(rng.integers(KEYS, size=count).tolist(), rng.random(count).tolist(), strict=True)
     events = [{"id": f"key-{k}", "success": u < 0.3, "ts": 1_772_366_400_000} for k, u in draws]
     flat = list(map(encoded, events))
-    base = fold_seconds(flat, FLAT)
-    report("flat JSON", count / base, "events/s")
-
+    fold_flat = folding(flat, FLAT)
     large = list(map(nested, events[: max(1, count // 5)]))
-    seconds = fold_seconds(large, NESTED)
+    base, seconds = in_turns(fold_flat, folding(large, NESTED))
+    report("flat JSON", count / base, "events/s")
     ratio = (sum(map(len, large)) / seconds) / (sum(map(len, flat)) / base)
     name = f"nested JSON, {len(large[0])} bytes"
     report(name, len(large) / seconds, "events/s", f"{ratio:.2f}x flat JSON's bytes a second")
@@ -123,13 +126,12 @@ def records(count: int, rng: np.random.Generator) -> None:
     spoilt = rng.random(count) < 0.01
     for name, bad in BAD.items():
         values = [bad if is_bad else value for value, is_bad in zip(flat, spoilt, strict=True)]
-        # The baseline is timed again beside each, since a machine's speed drifts.
-        base, seconds = fold_seconds(flat, FLAT), fold_seconds(values, FLAT, int(spoilt.sum()))
+        base, seconds = in_turns(fold_flat, folding(values, FLAT, int(spoilt.sum())))
         report(f"1% {name}", count / seconds, "events/s", f"{base / seconds:.2f}x flat JSON")
 
     framed = list(map(avro, events))
-    bare = min(timed(partial(bare_fastavro, framed)) for _ in range(REPEATS))
-    seconds = fold_seconds(framed, FLAT, registry=WarmRegistry(RegistryConfig("http://localhost")))
+    registry = WarmRegistry(RegistryConfig("http://localhost"))
+    bare, seconds = in_turns(partial(bare_fastavro, framed), folding(framed, FLAT, 0, registry))
     report("bare fastavro loop", count / bare, "events/s")
     report("Avro", count / seconds, "events/s", f"{bare / seconds:.2f}x the bare loop")
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -213,6 +214,6 @@ def run_trial(
         started = release(brokers, topic, sample, repeats, on_release)
         ended, cpu, peak = stage.watch(sample, warm_up + repeats)
     count = len(sample.ids) * repeats
-    return Result(
-        count / (ended - started), count / max(cpu - cpu_before[0], CPU_TICK_SECONDS), peak
-    )
+    rate = count / (ended - started)
+    print(f"{engine.name}: {rate:,.0f} events/s", file=sys.stderr)
+    return Result(rate, count / max(cpu - cpu_before[0], CPU_TICK_SECONDS), peak)

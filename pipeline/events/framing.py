@@ -1,6 +1,7 @@
 """Confluent's framing: a schema's id, in a header or before the payload."""
 
 from dataclasses import replace
+from io import BytesIO
 from typing import Any
 from uuid import UUID
 
@@ -8,7 +9,6 @@ import msgspec
 import numpy as np
 
 from pipeline.arrays import Ints
-from pipeline.events.avro import AvroReader
 from pipeline.events.documents import Decoded, JsonDecoder
 from pipeline.events.records import Records
 from pipeline.events.registry import Registry, Schema, SchemaId, SchemaNeeded
@@ -17,6 +17,8 @@ from pipeline.events.selection import Rejection
 # A zero byte and a positive 32-bit id, which together read as a number below this.
 _PREFIX_BYTES = 5
 _ID_BOUND = 2**31
+# So few dictionaries stay in the processor's cache, and never wake the garbage collector.
+_AVRO_AT_ONCE = 256
 
 
 class FramedDecoder:
@@ -56,7 +58,9 @@ class FramedDecoder:
         if schema.problem:
             into.rejections += [Rejection(row, "schema", schema.problem) for row in rows.tolist()]
         elif schema.avro is not None:
-            self._decode_avro(schema.avro, values, rows, into)
+            for start in range(0, len(rows), _AVRO_AT_ONCE):
+                part = slice(start, start + _AVRO_AT_ONCE)
+                self._decode_avro(schema.avro, values[part], rows[part], into)
         else:
             found = Decoded()
             # An id with nothing after it is damage rather than a tombstone.
@@ -65,14 +69,22 @@ class FramedDecoder:
             into.add_run(found.events(), rows[found.rows()])
             into.rejections += [bad._replace(row=int(rows[bad.row])) for bad in found.rejections]
 
-    def _decode_avro(
-        self, avro: AvroReader, values: list[bytes], rows: Ints, into: Decoded
-    ) -> None:
-        data, faults = avro.read(values)
-        for index, fault in faults.items():
-            detail = f"expected Avro that fits its schema: {fault}"
-            into.rejections.append(Rejection(int(rows[index]), "malformed", detail))
-        rows = np.delete(rows, list(faults))
+    def _decode_avro(self, schema: Any, values: list[bytes], rows: Ints, into: Decoded) -> None:
+        from fastavro import schemaless_reader
+
+        data: list[Any] = []
+        failed: list[int] = []
+        for stream in map(BytesIO, values):
+            try:
+                datum = schemaless_reader(stream, schema)
+                if stream.read(1):
+                    raise ValueError("bytes are left over")
+                data.append(datum)
+            except Exception as error:  # fastavro reports bad bytes with errors of any type
+                failed.append(len(data) + len(failed))
+                detail = f"expected Avro that fits its schema: {str(error)[:80] or 'cut short'}"
+                into.rejections.append(Rejection(int(rows[failed[-1]]), "malformed", detail))
+        rows = np.delete(rows, failed) if failed else rows
         try:
             into.add_run(msgspec.convert(data, self._structs), rows)
         except msgspec.ValidationError:

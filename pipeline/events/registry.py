@@ -14,7 +14,6 @@ from urllib.parse import quote
 import msgspec
 
 from pipeline.errors import BayestreamError, ConfigError
-from pipeline.events.avro import AvroReader
 from pipeline.options import Secret, Section
 
 SchemaId: TypeAlias = int | str  # a number, or a GUID
@@ -50,7 +49,7 @@ class RegistryUnavailable(BayestreamError):
 class Schema(NamedTuple):
     """How to decode the records of one id: as Avro, as JSON, or not at all."""
 
-    avro: AvroReader | None = None
+    avro: Any = None
     problem: str | None = None
 
 
@@ -116,13 +115,11 @@ class Registry:
         if entry.schema_type != "AVRO":
             return Schema(problem=f"schema {schema_id} is {entry.schema_type}, not Avro or JSON")
         try:
-            named: dict[str, Any] = {}
-            self._parse_references(entry, named, set())
-            return Schema(AvroReader(msgspec.json.decode(entry.schema), named))
+            return Schema(self._avro(entry, {}, set()))
         except (SchemaParseException, UnknownType, ValueError, KeyError, TypeError) as error:
             return Schema(problem=f"schema {schema_id} is not valid Avro: {error}")
 
-    def _parse_references(self, entry: _Entry, named: dict[str, Any], seen: set[str]) -> None:
+    def _avro(self, entry: _Entry, named: dict[str, Any], seen: set[str]) -> Any:
         from fastavro import parse_schema
 
         for reference in entry.references or ():
@@ -130,8 +127,8 @@ class Registry:
             if path not in seen:
                 seen.add(path)
                 if referred := self._get(f"{path}?deleted=true"):
-                    self._parse_references(referred, named, seen)
-                    parse_schema(msgspec.json.decode(referred.schema), named)
+                    self._avro(referred, named, seen)
+        return parse_schema(msgspec.json.decode(entry.schema), named)
 
     def _get(self, path: str) -> _Entry | None:
         request = urllib.request.Request(f"{self._config.url.rstrip('/')}/{path}")
