@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from itertools import pairwise
-from operator import iadd
 from typing import Any
 
 import msgspec
@@ -85,7 +84,7 @@ class JsonDecoder:
             except _NOT_DECODED as error:
                 found, fault = [], _FAULT_AT.search(str(error))
             if len(found) == stop - first:
-                events = iadd(events, found) if events else found
+                events += found
             elif stop - first > _SHORT_RUN:
                 edges = [*range(first, stop, _SHORT_RUN), stop]
                 runs += list(pairwise(edges))[::-1]

@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 
 import jsonschema
+import mpmath
 import pytest
 
 from pipeline.config import Config
@@ -36,7 +37,7 @@ class Service:
         )
         self.estimator, self.shard, self.latest = estimators["e"], Shard(estimators, 1, {}), {}
 
-    def feed(self, events, clock=0):
+    def feed(self, events, clock=0, partition=0, partitions=1):
         events = [{"site": "x", "arm": "a", **event, "t": START + event["t"]} for event in events]
         fold = Fold([self.estimator])
         if events:
@@ -44,10 +45,11 @@ class Service:
             reading = fold.add(Records.from_values(lines, list(range(len(lines)))), START + 10**5)
             self.rejections = reading["e"].rejections
         for block in encode_blocks(
-            self.estimator, fold.drain()["e"], Progress(1, {0: START + clock})
+            self.estimator, fold.drain()["e"], Progress(partitions, {partition: START + clock})
         ):
             self.shard.merge(block)
-        (self.changes,) = self.shard.cut().changes
+        self.cut = self.shard.cut()
+        (self.changes,) = self.cut.changes
         for snapshot in map(json.loads, snapshots(self.estimator, self.changes.updated)):
             self.latest["".join(snapshot["key"].values())] = snapshot
         return self.latest
@@ -170,3 +172,39 @@ def test_fit_prior_prints_configuration(tmp_path):
     assert lines[:2] == ["estimators:", "  e:"]
     shape, rate = (float(part.split()[-1].strip("}")) for part in lines[2].split(","))
     assert math.isclose(shape / rate, 107, rel_tol=1e-4)
+
+
+def test_the_clock_is_that_of_the_slowest_partition_and_never_goes_back():
+    service = Service(model="poisson", per="1s")
+
+    def exposure(events, clock, partition):
+        return service.feed(events, clock, partition, partitions=2)["xa"]["evidence"]["exposure"]
+
+    assert exposure([{"t": 0}, {"t": 10}], 500, partition=0) == 10  # the other is not yet heard of
+    assert exposure([], 100, partition=1) == 100
+    assert exposure([{"t": 20}], 50, partition=1) == 100
+    assert exposure([], 900, partition=1) == 500
+
+
+def test_an_expired_key_does_not_come_back_with_a_restore():
+    service = Service(model="bernoulli", expire_after="1m")
+    service.feed([{"t": 0, "success": 1}, {"t": 90, "success": 1, "arm": "b"}], clock=50)
+    assert service.cut.base is None
+    service.feed([], clock=100)
+    restored = Shard({"e": service.estimator}, 1, service.cut.marks)
+    for block in service.cut.base:
+        restored.merge(block)
+    assert restored.ledgers["e"].table.keys == ["x\0b"]
+
+
+def test_an_arrival_rates_anytime_interval_ends_where_its_martingale_reaches_the_bound():
+    service = Service(model="poisson", per="1s", report={"anytime": True})
+    ends = service.feed([{"t": 2 * n} for n in range(31)], clock=70)["xa"]["anytime"]
+    count, seconds = 30, 70  # the first arrival only starts the watch
+    for rate in ends.values():
+
+        def weighted_ratio(other, rate=rate):
+            mixture = mpmath.exp(-other / (2 * rate)) / mpmath.sqrt(2 * mpmath.pi * rate * other)
+            return mixture * (other / rate) ** count * mpmath.exp((rate - other) * seconds)
+
+        assert float(mpmath.quad(weighted_ratio, [0, 0.2, 0.4, 0.7, 1.5, 9])) == pytest.approx(20)

@@ -161,3 +161,12 @@ def test_a_snapshot_and_its_record_key_keep_any_text():
     assert snapshot["time"] == "2027-01-02T12:00:00Z"
     assert json.loads(record_keys("coin", rows.keys, 2)[0]) == ["coin", *texts]
     assert record_keys("coin", [""], 0).to_list() == ['["coin"]']
+
+
+def test_a_log_that_has_lost_a_block_is_refused():
+    store = Store(coin())
+    store.commit(delta(coin(), "a") + delta(coin(), "b"))
+    store.log.pop()
+    store.restart(coin())
+    with pytest.raises(StateError, match="blocks of coin are missing"):
+        store.shard.check_restored()
