@@ -84,7 +84,13 @@ class Stage(ExitStack):
         for created in self._admin.create_topics(topics).values():
             created.result()
         self.callback(self._delete_topics)
-        time.sleep(0.5)
+        for topic in topics:  # a new partition takes a moment to get its leader
+            last = {
+                TopicPartition(topic.topic, n): OffsetSpec.latest()
+                for n in range(topic.num_partitions)
+            }
+            while any(end.exception() for end in self._admin.list_offsets(last).values()):
+                time.sleep(0.1)
         self._outputs = [TopicPartition(self.job["output"], n) for n in range(OUTPUT_PARTITIONS)]
         settings = {"bootstrap.servers": brokers, "group.id": "checker", "log_level": 0}
         self.reader = Consumer(settings | {"enable.auto.commit": False, "fetch.wait.max.ms": 20})

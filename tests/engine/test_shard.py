@@ -170,3 +170,13 @@ def test_a_log_that_has_lost_a_block_is_refused():
     store.restart(coin())
     with pytest.raises(StateError, match="blocks of coin are missing"):
         store.shard.check_restored()
+
+
+def test_a_new_base_keeps_the_blocks_of_an_estimator_that_is_not_configured(monkeypatch):
+    monkeypatch.setattr(shard_module, "_NEGLIGIBLE_COST", 0)
+    store = Store(coin("other"))
+    store.commit(delta(coin(), "aa"))
+    while not store.bases:
+        store.commit(delta(coin("other"), "b"))
+    store.restart(coin())
+    assert store.commit() == {("coin", "a"): 2}
