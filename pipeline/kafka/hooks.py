@@ -106,7 +106,8 @@ class _Consumer(driver.Consumer):
         except TimeoutError:
             return
         # A tenure can be ready before Faust has finished its side of the rebalance.
-        await self.can_resume_flow.wait()
+        while self.app.rebalancing or not self.flow_active:
+            await asyncio.sleep(0.01)
         if partition in self._active_partitions:
             yield partition, _Delivered(partition, delivery, self.app.consumer_generation_id)
 

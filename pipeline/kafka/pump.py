@@ -19,7 +19,7 @@ from pipeline.kafka.tenure import Tenure
 
 # Fetching the moment a record arrives would spend a whole core on tiny fetches.
 _FETCH_GAP_SECONDS = 0.02
-_DELIVERY_SECONDS = 30
+_DELIVERY_SECONDS = 10
 _REGISTRY_RETRY_SECONDS = 2
 
 log = logging.getLogger(__name__)
