@@ -112,6 +112,6 @@ def new_transactional_id(app: str) -> str:
 async def _checked(step: Awaitable[Any]) -> Any:
     try:
         return await step
-    except AssertionError as error:
+    except (AssertionError, IllegalOperation) as error:
         # This is how aiokafka reports the use of a producer that failed in the background.
-        raise IllegalOperation(f"the producer has failed: {error}") from error
+        raise KafkaError(f"the producer has failed: {error}") from error
