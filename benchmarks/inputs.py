@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -89,6 +90,8 @@ def folding(
     """From records to evidence for each key, with no broker."""
     parts = (values[start : start + BATCH] for start in range(0, len(values), BATCH))
     batches = [Records.from_values(part, np.arange(len(part))) for part in parts]
+    # A fetch from Kafka knows which records have headers.
+    batches = [replace(batch, has_headers=np.zeros(len(batch), bool)) for batch in batches]
     estimators = build_estimators(Config({"bench": options}))
 
     def run() -> None:
