@@ -5,7 +5,7 @@ from typing import Any
 
 from faust import StreamT
 
-from pipeline.kafka.hooks import BatchApp, delivery_of
+from pipeline.kafka.hooks.batch_app import BatchApp, delivery_of
 from pipeline.kafka.pump import Delivery
 from pipeline.kafka.topics import Topics
 

@@ -13,7 +13,7 @@ from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 
 from pipeline.config import KafkaConfig
 from pipeline.errors import BayestreamError
-from pipeline.kafka.hooks import describe_topics
+from pipeline.kafka.hooks.topic_ids import describe_topics
 from pipeline.kafka.security import connection_settings
 
 # Failures that a fresh start may get past.

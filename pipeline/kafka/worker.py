@@ -18,7 +18,7 @@ from pipeline.events.registry import Registry
 from pipeline.kafka.agents import build_app
 from pipeline.kafka.claims import claim_of
 from pipeline.kafka.cluster import PASSING_TROUBLE, REFUSALS, Cluster, connect
-from pipeline.kafka.hooks import BatchApp, raise_group_error
+from pipeline.kafka.hooks.batch_app import BatchApp, raise_group_error
 from pipeline.kafka.pump import Delivery, Pump
 from pipeline.kafka.tenure import open_tenure
 from pipeline.kafka.topics import Topics

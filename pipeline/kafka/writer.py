@@ -12,7 +12,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import IllegalOperation, KafkaError
 
 from pipeline.kafka.cluster import Cluster
-from pipeline.kafka.hooks import Wiretap
+from pipeline.kafka.hooks.wiretap import Wiretap
 
 Headers = list[tuple[str, bytes | None]]
 Record = tuple[bytes | None, bytes | None, Headers]  # key, value, headers
