@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from pipeline.cli.memory import reuse_large_buffers
 from pipeline.config import Config
 from pipeline.embedded.runtime import Embedded
 from pipeline.engine.estimator import build_estimators
@@ -23,6 +24,7 @@ async def serve(
     config: Config, data_dir: Path, stop: asyncio.Event, announce: Callable[[str], None]
 ) -> None:
     """Returns after `stop` is set. `announce` gets the address as soon as it answers."""
+    reuse_large_buffers()
     estimators = build_estimators(config)
     listener = listen(config.web)
     with listener.socket:

@@ -17,9 +17,11 @@ from pipeline.kafka.cluster import Cluster
 from pipeline.kafka.pieces import Piece, name_of, parse_piece
 
 _WAIT_MS = 500
-_FETCH_BYTES = 4 << 20  # larger answers fall out of the processor's cache as they are copied
-_PARTITION_BYTES = 1 << 20
+_FETCH_BYTES = 8 << 20
+# Asking for a partition costs time even if nothing comes. So during a backlog, a request names only
+# a few lagging partitions, and those that are caught up only now and then.
 _LAGGING_AT_ONCE = 12
+_ROUND_SECONDS = 0.1
 _RETRY_SECONDS = 0.2
 
 
@@ -33,6 +35,7 @@ class Feed:
         self._client = client
         self._isolation = int(committed)
         self._requests: dict[int, asyncio.Task[list[Piece]]] = {}
+        self._next_rounds: defaultdict[int, float] = defaultdict(float)
 
     @property
     def is_behind(self) -> bool:
@@ -74,17 +77,24 @@ class Feed:
             elif leader not in self._requests:
                 by_leader[leader][partition] = self.positions[partition]
         for leader, positions in by_leader.items():
-            self._requests[leader] = asyncio.create_task(self._fetch_from(leader, positions))
+            asked = self._worth_asking(leader, positions)
+            self._requests[leader] = asyncio.create_task(self._fetch_from(leader, asked))
+
+    def _worth_asking(
+        self, node: int, positions: dict[TopicPartition, int]
+    ) -> dict[TopicPartition, int]:
+        behind = [p for p, at in positions.items() if at < self.ends.get(p, 0)]
+        if behind and time.monotonic() < self._next_rounds[node]:
+            return {partition: positions[partition] for partition in behind[:_LAGGING_AT_ONCE]}
+        self._next_rounds[node] = time.monotonic() + _ROUND_SECONDS
+        left_out = set(behind[_LAGGING_AT_ONCE:])
+        return {partition: at for partition, at in positions.items() if partition not in left_out}
 
     async def _fetch_from(self, node: int, positions: dict[TopicPartition, int]) -> list[Piece]:
-        # Asking for more lagging partitions than an answer can hold would only cost time.
-        behind = [p for p, at in positions.items() if at < self.ends.get(p, 0)]
-        for partition in behind[_LAGGING_AT_ONCE:]:
-            del positions[partition]
-        partition_bytes = max(_PARTITION_BYTES, _FETCH_BYTES // max(len(behind), 1))
         topics = defaultdict(list)
         for (topic, number), offset in positions.items():
-            topics[topic].append((number, offset, partition_bytes))
+            # A smaller limit for each partition would cut a batch short in each, all in vain.
+            topics[topic].append((number, offset, _FETCH_BYTES))
         request = FetchRequest(_WAIT_MS, 1, _FETCH_BYTES, self._isolation, list(topics.items()))
         asked_at = time.time()
         try:
@@ -138,7 +148,7 @@ async def open_feed(
 async def read_ranges(
     cluster: Cluster, ranges: Mapping[TopicPartition, range], committed: bool = True
 ) -> AsyncIterator[Piece]:
-    """Every batch that begins inside the ranges, in each partition's order."""
+    """Consecutive pieces of each partition, with every batch that begins inside its range."""
     starts = {partition: offsets.start for partition, offsets in ranges.items() if offsets}
     if not starts:
         return
@@ -148,6 +158,6 @@ async def read_ranges(
                 stop = ranges[piece.partition].stop
                 if piece.next >= stop:
                     del feed.positions[piece.partition]
-                inside = piece.headers["base_offset"] < stop
-                if inside.any():
-                    yield piece.only(inside)
+                if piece.next > piece.start:
+                    inside = piece.only(piece.headers["base_offset"] < stop)
+                    yield replace(inside, next=min(piece.next, stop))

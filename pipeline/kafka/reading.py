@@ -53,4 +53,5 @@ async def latest_records(config: KafkaConfig, topic: str, count: int) -> list[Re
         }
         # More than an even share, since a partition may end in a transaction's marker.
         ranges = {partition: held[partition][-(count // len(held) + 2) :] for partition in held}
-        return [unpack([piece]).records async for piece in read_ranges(cluster, ranges)]
+        pieces = read_ranges(cluster, ranges)
+        return [unpack([piece]).records async for piece in pieces if piece.record_count]

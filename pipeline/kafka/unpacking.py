@@ -41,7 +41,8 @@ def unpack(pieces: Sequence[Piece], floors: Mapping[TopicPartition, int] = {}) -
             tables.append(_describe(piece, spans + filled, floor))
             chunks.append(chunk)
             filled += len(chunk)
-    data, batches = b"".join(chunks), np.concatenate(tables)
+    data = chunks[0] if len(chunks) == 1 else b"".join(chunks)
+    batches = np.concatenate(tables)
     try:
         lines, table, times = framing.gather_values(np.frombuffer(data, np.uint8), batches)
     except ValueError as error:
@@ -93,12 +94,12 @@ def _describe(piece: Piece, spans: Ints, floor: int) -> Ints:
     return table
 
 
-def _envelope(data: bytes, at: int) -> Envelope:
+def _envelope(data: bytes | memoryview, at: int) -> Envelope:
     def field() -> bytes | None:
         nonlocal at
         size, start = decode_varint(data, at)
         at = start + max(size, 0)
-        return None if size < 0 else data[start:at]
+        return None if size < 0 else bytes(data[start:at])
 
     key, _value = field(), field()
     count, at = decode_varint(data, at)

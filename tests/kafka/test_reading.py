@@ -90,6 +90,23 @@ async def test_same_records_as_the_public_consumer(scenario, broker, times):
         assert ours == theirs
 
 
+async def test_pieces_cover_a_range_even_where_all_was_aborted(scenario, broker):
+    scenario.create_topic(1)
+    producer = scenario.producer(**{"transactional.id": scenario.app})
+    for count, finish in ((40, producer.abort_transaction), (3, producer.commit_transaction)):
+        producer.begin_transaction()
+        for _ in range(count):
+            producer.produce(scenario.topic, b"x" * 500_000)
+            producer.flush()
+        finish()
+    offsets = {TopicPartition(scenario.topic, 0): range(43)}
+    async with connect(KafkaConfig(broker.address)) as cluster:
+        pieces = [piece async for piece in read_ranges(cluster, offsets)]
+    assert [piece.start for piece in pieces] + [43] == [0] + [piece.next for piece in pieces]
+    assert [piece.record_count for piece in pieces] == [0] * (len(pieces) - 1) + [2]
+    assert len(pieces) > 1
+
+
 def test_offset_gaps_from_compaction(scenario):
     settings = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
     scenario.create_topic(1, **settings)
