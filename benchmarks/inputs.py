@@ -96,7 +96,7 @@ def folding(
 
     def run() -> None:
         fold = Fold(estimators.values(), registry)
-        counted = sum(len(fold.add(batch, time.time())["bench"].events) for batch in batches)
+        counted = sum(fold.add(batch, time.time())["bench"].counted for batch in batches)
         assert counted == len(values) - bad
 
     return run

@@ -89,14 +89,14 @@ def fold_files(
             batches = read_batches(path, fold.fields, dialect or Dialect(), advance)
             # A thread that waits on a pipe could not be interrupted.
             for batch in _one_ahead(batches) if path.is_file() else batches:
-                readings = fold.add(batch, time.time())
+                accounts = fold.add(batch, time.time())
                 place = place_in(path, batch)
-                firsts = [(r.rejections[0], name) for name, r in readings.items() if r.rejections]
+                firsts = [(r.rejections[0], name) for name, r in accounts.items() if r.rejections]
                 if firsts and not skip_bad:
                     (row, _, detail), name = min(firsts)
                     raise InputError(_refusal(place(row), name, detail, estimators))
-                for name, reading in readings.items():
-                    summaries[name].add(reading, len(batch), place)
+                for name, account in accounts.items():
+                    summaries[name].add(account, len(batch), place)
     for name, summary in summaries.items():
         if summary.rejected or not summary.events:
             click.echo(f"{name}: {summary.text()}", err=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from pipeline.events.files import display_name
 from pipeline.events.reader import Batch
 from pipeline.events.records import Records
-from pipeline.events.selection import Reading
+from pipeline.events.selection import Account
 
 _EXAMPLES_OF_A_REASON = 3
 
@@ -18,11 +18,11 @@ class Summary:
         self.rejected: Counter[str] = Counter()
         self._examples: dict[str, dict[str, str]] = {}
 
-    def add(self, reading: Reading, records: int, place: Callable[[int], str]) -> None:
+    def add(self, account: Account, records: int, place: Callable[[int], str]) -> None:
         self.records += records
-        self.events += len(reading.events)
-        self.passed_over += reading.passed_over
-        for row, reason, detail in reading.rejections:
+        self.events += account.counted
+        self.passed_over += account.passed_over
+        for row, reason, detail in account.rejections:
             self.rejected[reason] += 1
             examples = self._examples.setdefault(reason, {})
             if len(examples) < _EXAMPLES_OF_A_REASON and detail not in examples:

@@ -64,16 +64,16 @@ class Intake:
         return answered.reply
 
     def _read(self, post: Post, now: float, outcomes: Outcomes) -> bytes:
-        readings = self._folds[post.topic].add(post.records, now)
-        outcomes.add(post.topic, post.records, readings)
+        accounts = self._folds[post.topic].add(post.records, now)
+        outcomes.add(post.topic, post.records, accounts)
         rejected = [
             RejectedLine(row + 1, name, reason, detail)
-            for name, reading in readings.items()
-            for row, reason, detail in reading.rejections
+            for name, account in accounts.items()
+            for row, reason, detail in account.rejections
         ]
         receipt = Receipt(
-            {name: len(reading.events) for name, reading in readings.items()},
-            {name: reading.passed_over for name, reading in readings.items()},
+            {name: account.counted for name, account in accounts.items()},
+            {name: account.passed_over for name, account in accounts.items()},
             sorted(rejected, key=lambda entry: entry.line),
         )
         return msgspec.json.encode(receipt)

@@ -10,7 +10,7 @@ from pipeline.engine.estimator import Estimator
 from pipeline.engine.rows import Rows
 from pipeline.engine.snapshot import snapshots
 from pipeline.events.records import Envelope, Records
-from pipeline.events.selection import Reading
+from pipeline.events.selection import Account
 
 
 class SetAside(NamedTuple):
@@ -39,13 +39,13 @@ class Outcomes:
         self,
         topic: str,
         records: Records,
-        readings: Mapping[str, Reading],
+        accounts: Mapping[str, Account],
         partitions: Ints | None = None,
     ) -> None:
-        for name, reading in readings.items():
-            self.events[name] += len(reading.events)
-            self.passed_over[name] += reading.passed_over
-            for row, reason, detail in reading.rejections:
+        for name, account in accounts.items():
+            self.events[name] += account.counted
+            self.passed_over[name] += account.passed_over
+            for row, reason, detail in account.rejections:
                 value, envelope = records.value(row), records.envelope(row)
                 partition = None if partitions is None else int(partitions[row])
                 offset = int(records.places[row])

@@ -54,9 +54,14 @@ class Rejection(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Account:
     """Each record of a batch is accepted, rejected or passed over, as a whole."""
 
-    events: Events
+    counted: int  # events, of which an accepted record may hold several
     rejections: list[Rejection]
     passed_over: int
+
+
+@dataclass(frozen=True)
+class Reading(Account):
+    events: Events

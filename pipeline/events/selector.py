@@ -74,8 +74,9 @@ class Selector:
             times, rows = times[kept], rows[kept]
         events = Events(*joined(parts, kept), values, times)
         rejections = sorted([*table.rejections, *rejected.values()])
-        counted = int(np.count_nonzero(rows[1:] != rows[:-1])) + bool(len(rows))
-        return Reading(events, rejections, table.records - counted - len(rejections))
+        accepted = int(np.count_nonzero(rows[1:] != rows[:-1])) + bool(len(rows))
+        passed_over = table.records - accepted - len(rejections)
+        return Reading(len(events), rejections, passed_over, events)
 
     def _wanted(self, table: Table, problems: list[_Problem]) -> Mask:
         """The events that fail no test of `where`. A test on an absent field fails."""

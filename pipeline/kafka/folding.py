@@ -88,8 +88,8 @@ class Folding:
         for names, floors in self._cohorts(moving):
             records, partitions = unpack(moving, floors)
             if len(records):
-                readings = self._fold(names).add(records, now)
-                self._outcomes.add(moving[0].partition.topic, records, readings, partitions)
+                accounts = self._fold(names).add(records, now)
+                self._outcomes.add(moving[0].partition.topic, records, accounts, partitions)
             for piece in moving:
                 offsets = self._checkpoints[piece.partition].offsets
                 offsets.update((name, max(offsets[name], piece.next)) for name in names)

@@ -42,8 +42,8 @@ class Service:
         fold = Fold([self.estimator])
         if events:
             lines = [json.dumps(event).encode() for event in events]
-            reading = fold.add(Records.from_values(lines, list(range(len(lines)))), START + 10**5)
-            self.rejections = reading["e"].rejections
+            accounts = fold.add(Records.from_values(lines, list(range(len(lines)))), START + 10**5)
+            self.rejections = accounts["e"].rejections
         for block in encode_blocks(
             self.estimator, fold.drain()["e"], Progress(partitions, {partition: START + clock})
         ):
