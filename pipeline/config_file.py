@@ -5,15 +5,23 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.constructor import ConstructorError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from pipeline.errors import ConfigError
+
+# Under these options a value may be a name, though not under a bound within them.
+_NAMING = frozenset(("where", "fields", "categories", "control", "pinned"))
+_BOUNDS = frozenset(("below", "at_most", "above", "at_least"))
 
 
 class _Constructor(SafeConstructor):
     """YAML 1.2 already has `NO` as text, `1e-3` as a number, and no repeated keys."""
+
+    def construct_document(self, node: Node) -> Any:
+        _refuse_padded_names(node, False, set())
+        return super().construct_document(node)
 
     def text(self, node: ScalarNode) -> str:
         # JSON is YAML, and it writes an emoji as two escapes.
@@ -47,6 +55,23 @@ def read_yaml(path: Path) -> object:
         raise ConfigError(f"{path}, line {error.problem_mark.line + 1}: {_cause(error)}") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         raise ConfigError(f"{path}: not YAML in UTF-8: {str(error).splitlines()[0]}") from None
+
+
+def _refuse_padded_names(node: Node, is_name: bool, seen: set[tuple[Node, bool]]) -> None:
+    """Read as a number, the version 1.10 would silently match 1.1."""
+    if (node, is_name) in seen:
+        return
+    seen.add((node, is_name))
+    if isinstance(node, MappingNode):
+        for key, value in node.value:
+            names = (is_name or str(key.value) in _NAMING) and str(key.value) not in _BOUNDS
+            _refuse_padded_names(value, names, seen)
+    elif isinstance(node, SequenceNode):
+        for item in node.value:
+            _refuse_padded_names(item, is_name, seen)
+    elif is_name and not node.style and re.fullmatch(r"\d+\.\d+0", node.value):
+        choice = f'write "{node.value}" for the name, or {float(node.value)} for the number'
+        raise ConstructorError(None, None, f"{node.value} is ambiguous; {choice}", node.start_mark)
 
 
 def _cause(error: MarkedYAMLError) -> str:

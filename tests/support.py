@@ -38,6 +38,16 @@ def wait_until(condition, timeout=60, explain=lambda: ""):
     return result
 
 
+def certificate(folder):
+    """The files of a self-signed certificate for 127.0.0.1, and of its key."""
+    require("openssl")
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test".split()  # noqa: SIM905
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
+    subprocess.run([*request, *names], check=True, capture_output=True)
+    return cert, key
+
+
 def run_cli(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)

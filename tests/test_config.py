@@ -20,7 +20,8 @@ def load(tmp_path):
     [
         *((text, text) for text in ("NO", "on", "y", "007", "0x1F", "12:30", "2026-03-01", "=")),
         *(("1e-3", 0.001), ("1.5E3", 1500.0), ("0", 0), ("-7", -7), ("1_000", 1000)),
-        *(("true", True), ("null", None), ("'7'", "7")),
+        *(("true", True), ("null", None), ("'7'", "7"), ("'1.10'", "1.10"), ("2.0", 2.0)),
+        ("{below: 0.10}", {"below": 0.1}),
     ],
 )
 def test_a_value_means_what_it_looks_like(load, written, value):
@@ -54,6 +55,8 @@ def test_estimators_can_share_options(load):
         ("estimators:\n  a: {model: m, level: 95}\n", "a.level: expected a number < 1, found 95"),
         ("estimators:\n  a: {key: k}\n", "a.model: this option is required"),
         ("estimators:\n  a:\n    model:\u00a0m\n", "line 3: a no-break space"),
+        ("estimators:\n  a: {where: {v: [1.9, 1.10]}}\n", 'line 2: 1.10 is ambiguous; write "1.10"'),
+        ("estimators:\n  a: {compare: {control: 2.50}}\n", "or 2.5 for the number"),
         ("estimators: {}\n", "at least one estimator"),
         ("", "expected a mapping, found nothing"),
     ],

@@ -92,7 +92,7 @@ def _read(reader: Reader, records: Records, registry: Registry | None) -> dict[s
             return reader.read(records, time.time())
         except SchemaNeeded as needed:
             assert registry is not None
-            registry.fetch(needed.ids)
+            asyncio.run(registry.fetch(needed.ids))
 
 
 def _share(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from io import BytesIO
+from itertools import compress, count, repeat
 from typing import Any
 from uuid import UUID
 
@@ -72,19 +73,23 @@ class FramedDecoder:
     def _decode_avro(self, schema: Any, values: list[bytes], rows: Ints, into: Decoded) -> None:
         from fastavro import schemaless_reader
 
+        streams = list(map(BytesIO, values))
+        reads = map(schemaless_reader, streams, repeat(schema))
         data: list[Any] = []
-        failed: list[int] = []
-        for stream in map(BytesIO, values):
+        causes: dict[int, str] = {}
+        while len(data) < len(streams):
             try:
-                datum = schemaless_reader(stream, schema)
-                if stream.read(1):
-                    raise ValueError("bytes are left over")
-                data.append(datum)
+                data += reads  # after an error, this goes on with the next record
             except Exception as error:  # fastavro reports bad bytes with errors of any type
-                failed.append(len(data) + len(failed))
-                detail = f"expected Avro that fits its schema: {str(error)[:80] or 'cut short'}"
-                into.rejections.append(Rejection(int(rows[failed[-1]]), "malformed", detail))
-        rows = np.delete(rows, failed) if failed else rows
+                causes[len(data)] = str(error)[:80] or "cut short"
+                data.append(None)
+        left_over = compress(count(), map(BytesIO.read, streams))
+        if causes := dict.fromkeys(left_over, "bytes are left over") | causes:
+            for index, cause in causes.items():
+                detail = f"expected Avro that fits its schema: {cause}"
+                into.rejections.append(Rejection(int(rows[index]), "malformed", detail))
+            data = [datum for index, datum in enumerate(data) if index not in causes]
+            rows = np.delete(rows, list(causes))
         try:
             into.add_run(msgspec.convert(data, self._structs), rows)
         except msgspec.ValidationError:

@@ -1,10 +1,7 @@
 """A client of a Confluent Schema Registry, whose cache can be read without the network."""
 
 import base64
-import http.client
 import ssl
-import urllib.error
-import urllib.request
 from collections.abc import Iterable
 from importlib.util import find_spec
 from time import monotonic
@@ -88,13 +85,13 @@ class Registry:
         schema, expiry = self._unknown.get(schema_id, (None, 0.0))
         return schema if monotonic() < expiry else None
 
-    def fetch(self, ids: Iterable[SchemaId]) -> None:
-        """Blocks until `cached` has an answer for each id, or raises RegistryUnavailable."""
+    async def fetch(self, ids: Iterable[SchemaId]) -> None:
+        """Returns when `cached` has an answer for each id, or raises RegistryUnavailable."""
         unknown = []
         for schema_id in set(ids) - self._schemas.keys():
             kind = "ids" if isinstance(schema_id, int) else "guids"
-            if entry := self._get(f"schemas/{kind}/{schema_id}"):
-                self._schemas[schema_id] = self._parse(schema_id, entry)
+            if entry := await self._get(f"schemas/{kind}/{schema_id}"):
+                self._schemas[schema_id] = await self._parse(schema_id, entry)
             else:
                 unknown.append(schema_id)
         # An id that is unknown today may be given out tomorrow, so that answer expires.
@@ -107,7 +104,7 @@ class Registry:
             for schema_id in unknown
         }
 
-    def _parse(self, schema_id: SchemaId, entry: _Entry) -> Schema:
+    async def _parse(self, schema_id: SchemaId, entry: _Entry) -> Schema:
         from fastavro.schema import SchemaParseException, UnknownType
 
         if entry.schema_type == "JSON":
@@ -115,49 +112,56 @@ class Registry:
         if entry.schema_type != "AVRO":
             return Schema(problem=f"schema {schema_id} is {entry.schema_type}, not Avro or JSON")
         try:
-            return Schema(self._avro(entry, {}, set()))
+            return Schema(await self._avro(entry, {}, set()))
         except (SchemaParseException, UnknownType, ValueError, KeyError, TypeError) as error:
             return Schema(problem=f"schema {schema_id} is not valid Avro: {error}")
 
-    def _avro(self, entry: _Entry, named: dict[str, Any], seen: set[str]) -> Any:
+    async def _avro(self, entry: _Entry, named: dict[str, Any], seen: set[str]) -> Any:
         from fastavro import parse_schema
 
         for reference in entry.references or ():
             path = f"subjects/{quote(reference.subject, safe='')}/versions/{reference.version}"
             if path not in seen:
                 seen.add(path)
-                if referred := self._get(f"{path}?deleted=true"):
-                    self._avro(referred, named, seen)
+                if referred := await self._get(f"{path}?deleted=true"):
+                    await self._avro(referred, named, seen)
         return parse_schema(msgspec.json.decode(entry.schema), named)
 
-    def _get(self, path: str) -> _Entry | None:
-        request = urllib.request.Request(f"{self._config.url.rstrip('/')}/{path}")
+    async def _get(self, path: str) -> _Entry | None:
+        """None if the registry says that there is no such schema."""
+        import aiohttp
+
+        url = f"{self._config.url.rstrip('/')}/{path}"
         try:
-            if authorization := self._authorization():
-                request.add_unredirected_header("Authorization", authorization)
-            with urllib.request.urlopen(
-                request, timeout=_TIMEOUT_SECONDS, context=self._tls
-            ) as reply:
-                return msgspec.json.decode(reply.read(), type=_Entry)
-        except urllib.error.HTTPError as error:
-            if error.code == 404 and _error_code(error) == _SCHEMA_NOT_FOUND:
+            async with (
+                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_TIMEOUT_SECONDS)) as session,
+                session.get(url, headers=self._headers(), ssl=self._tls) as reply,
+            ):
+                body = await reply.read()
+            if reply.ok:
+                return msgspec.json.decode(body, type=_Entry)
+            if reply.status == 404 and _error_code(body) == _SCHEMA_NOT_FOUND:
                 return None
-            refused = ", so check its credentials" if error.code in (401, 403) else ""
-            cause = f"it answered {error.code} for /{path}{refused}"
-        except (OSError, http.client.HTTPException, msgspec.DecodeError) as error:
+            refused = ", so check its credentials" if reply.status in (401, 403) else ""
+            cause = f"it answered {reply.status} for /{path}{refused}"
+        except TimeoutError:
+            cause = f"it gave no answer in {_TIMEOUT_SECONDS} s"
+        except (OSError, aiohttp.ClientError, msgspec.DecodeError) as error:
             cause = str(error)
         raise RegistryUnavailable(f"cannot use the schema registry at {self._config.url}: {cause}")
 
-    def _authorization(self) -> str | None:
+    def _headers(self) -> dict[str, str]:
         config = self._config
         if config.password:
             pair = f"{config.username}:{config.password.reveal()}"
-            return f"Basic {base64.b64encode(pair.encode()).decode()}"
-        return f"Bearer {''.join(config.token.reveal().split())}" if config.token else None
+            return {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}
+        if config.token:
+            return {"Authorization": f"Bearer {''.join(config.token.reveal().split())}"}
+        return {}
 
 
-def _error_code(error: urllib.error.HTTPError) -> object:
+def _error_code(body: bytes) -> object:
     try:
-        return msgspec.json.decode(error.read(), type=dict).get("error_code")
-    except (OSError, http.client.HTTPException, msgspec.DecodeError):
+        return msgspec.json.decode(body, type=dict).get("error_code")
+    except msgspec.DecodeError:
         return None

@@ -131,7 +131,7 @@ class Pump:
         assert self._registry is not None
         while True:
             try:
-                await asyncio.to_thread(self._registry.fetch, needed.ids)
+                await self._registry.fetch(needed.ids)
                 break
             except RegistryUnavailable as error:
                 log.warning("%s waits for the schema registry: %s", partitions[0].topic, error)

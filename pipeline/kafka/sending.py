@@ -1,5 +1,6 @@
 """Puts events on a topic."""
 
+import asyncio
 import itertools
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
@@ -9,6 +10,7 @@ import numpy as np
 from aiokafka import TopicPartition
 
 from pipeline.config import KafkaConfig
+from pipeline.errors import BayestreamError
 from pipeline.events.records import Records
 from pipeline.kafka.cluster import connect
 from pipeline.kafka.topics import create_topics
@@ -16,6 +18,7 @@ from pipeline.kafka.writer import Writer
 
 _NEW_TOPIC_PARTITIONS = 6
 _RECORDS_A_TURN = 5_000
+_PATIENCE_SECONDS = 120  # the producer itself would try for ever
 
 
 class Sender:
@@ -43,7 +46,14 @@ class Sender:
             )
             self._turns[topic] = itertools.cycle(found[topic].partitions)
         values = records.values(np.flatnonzero(records.ends > records.starts))
-        for start in range(0, len(values), _RECORDS_A_TURN):
-            turn = values[start : start + _RECORDS_A_TURN]
-            await self._writer.write_values(next(self._turns[topic]), turn)
-        await self._writer.confirm()
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                for start in range(0, len(values), _RECORDS_A_TURN):
+                    turn = values[start : start + _RECORDS_A_TURN]
+                    await self._writer.write_values(next(self._turns[topic]), turn)
+                await self._writer.confirm()
+        except TimeoutError:
+            raise BayestreamError(
+                f"Kafka gave no answer for {_PATIENCE_SECONDS} s, so the last {len(values):,} "
+                "rows may have arrived in part"
+            ) from None

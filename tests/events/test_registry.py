@@ -1,5 +1,8 @@
+import asyncio
 import json
 import random
+import socket
+import ssl
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -18,6 +21,7 @@ from pipeline.events.registry import Registry, RegistryConfig, RegistryUnavailab
 from pipeline.options import Secret
 from tests.events.mock_registry import MockRegistry
 from tests.events.support import NOW, events, read, reasons, records, selection
+from tests.support import certificate
 
 
 def avro(name="Event", **fields):
@@ -68,7 +72,7 @@ def read_framed(written, registry, keys=None, **options):
         try:
             return read(values, envelopes, registry, **options)
         except SchemaNeeded as needed:
-            registry.fetch(needed.ids)
+            asyncio.run(registry.fetch(needed.ids))
 
 
 @pytest.mark.parametrize("in_header", [False, True])
@@ -148,7 +152,7 @@ def test_a_registry_that_has_stopped(server, registry):
     server.shutdown()
     server.server_close()
     with pytest.raises(RegistryUnavailable, match=server.url):
-        registry.fetch([1])
+        asyncio.run(registry.fetch([1]))
 
 
 def test_an_unknown_id_is_rejected_until_it_is_given_out(server, registry, monkeypatch):
@@ -192,11 +196,39 @@ def test_credentials_are_read_afresh_and_never_shown(server, tmp_path, username,
     (file := tmp_path / "secret").write_text("stale-secret\n")
     registry = Registry(RegistryConfig(server.url, username, **{option: Secret(file=str(file))}))
     with pytest.raises(RegistryUnavailable, match="check its credentials") as refusal:
-        registry.fetch([1])
+        asyncio.run(registry.fetch([1]))
     assert "stale-secret" not in str(refusal.value)
     file.write_text("sesame\n")
-    registry.fetch([1])
+    asyncio.run(registry.fetch([1]))
     assert registry.cached(1).avro
+
+
+def test_mutual_tls(tmp_path):
+    cert, key = map(str, certificate(tmp_path))
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=cert)
+    tls.load_cert_chain(cert, key)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    with MockRegistry(tls) as server:
+        server.register("s", {"schema": avro(x="int")})
+
+        def read_with(**files):
+            registry = Registry(RegistryConfig(server.url, **files))
+            return events(read_framed([(b"\0\0\0\0\1\6", [])], registry, x="x"))
+
+        with pytest.raises(RegistryUnavailable, match="certificate verify failed"):
+            read_with(cert_file=cert, key_file=key)
+        with pytest.raises(RegistryUnavailable):
+            read_with(ca_file=cert)
+        assert read_with(ca_file=cert, cert_file=cert, key_file=key) == [("", 3)]
+        server.shutdown()
+
+
+def test_a_registry_that_hangs(monkeypatch):
+    monkeypatch.setattr(registry_module, "_TIMEOUT_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        registry = Registry(RegistryConfig(f"http://127.0.0.1:{silent.getsockname()[1]}"))
+        with pytest.raises(RegistryUnavailable, match="no answer"):
+            asyncio.run(registry.fetch([1]))
 
 
 def test_credentials_do_not_belong_in_the_address(server):

@@ -1,14 +1,17 @@
 import base64
 import json
-import subprocess
+import re
 import time
+from pathlib import Path
 
 import pytest
+from confluent_kafka.admin import AclBinding
 
 from pipeline.kafka.dev_broker import DevBroker, free_port
 from tests.kafka.scenario import QUICK_BROKER, Scenario
-from tests.support import require
+from tests.support import certificate, require
 
+DOCS = Path(__file__).parents[2] / "docs" / "operations.md"
 PASSWORD = "correct-horse-battery"
 MODULES = "org.apache.kafka.common.security"
 
@@ -16,12 +19,10 @@ MODULES = "org.apache.kafka.common.security"
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory):
     """A broker with a SASL over TLS listener and a mutual TLS one, beside its plain one."""
-    require("java", "mvn", "openssl")
+    require("java", "mvn")
     folder = tmp_path_factory.mktemp("guarded")
-    key, cert, both = (folder / name for name in ("key.pem", "cert.pem", "both.pem"))
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test".split()  # noqa: SIM905
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
-    subprocess.run([*request, *names], check=True, capture_output=True)
+    cert, key = certificate(folder)
+    both = folder / "both.pem"
     both.write_text(key.read_text() + cert.read_text())
     sasl, mutual = (f"127.0.0.1:{free_port()}" for _ in range(2))
     logins = {
@@ -31,6 +32,8 @@ def guarded(tmp_path_factory):
         'unsecuredLoginStringClaim_sub="broker"',
     }
     settings = QUICK_BROKER | {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS;User:CN=test",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": both,
         "ssl.truststore.type": "PEM",
@@ -52,11 +55,29 @@ def scenario(guarded, tmp_path):
     with Scenario(guarded["plain"], tmp_path) as running:
         running.kafka |= {"brokers": guarded["sasl"], "tls": {"ca_file": str(guarded["cert"])}}
         running.create_topic()
+        grant_what_the_docs_list(running)
         yield running
 
 
 def login(mechanism):
     return {"mechanism": mechanism, "username": "alice", "password": {"env": "KAFKA_PASSWORD"}}
+
+
+def grant_what_the_docs_list(scenario):
+    rows = re.findall(r"^\| .* \| ((?:Create|Read|Write), [\w, ]+)", DOCS.read_text(), re.MULTILINE)
+    resources = [
+        ("TOPIC", scenario.topic, "LITERAL"),
+        ("TOPIC", f"{scenario.app}.", "PREFIXED"),
+        ("GROUP", scenario.app, "LITERAL"),
+        ("TRANSACTIONAL_ID", f"{scenario.app}.", "PREFIXED"),
+    ]
+    bindings = [
+        AclBinding(*resource, "User:alice", "*", name.replace("Configs", "_Configs"), "ALLOW")
+        for resource, row in zip(resources, rows, strict=True)
+        for name in row.strip().split(", ")
+    ]
+    for granted in scenario.admin.create_acls(bindings).values():
+        granted.result()
 
 
 def says_the_login_works(done):
@@ -79,6 +100,14 @@ def test_a_wrong_password_is_named_as_the_cause(scenario):
     said = scenario.refusal(KAFKA_PASSWORD="wrong-guess")
     assert "Authentication failed" in said
     assert "wrong-guess" not in said
+
+
+def test_a_topic_that_may_not_be_read_stops_the_worker(scenario):
+    scenario.kafka["sasl"] = login("SCRAM-SHA-512")
+    scenario.estimators["user"]["topic"] = "private"
+    said = scenario.refusal(KAFKA_PASSWORD=PASSWORD)
+    assert "private" in said
+    assert "See the ACLs" in said
 
 
 def test_plain(scenario, monkeypatch):
