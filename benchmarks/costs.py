@@ -13,8 +13,8 @@ from pipeline.engine.estimator import build_estimators
 from pipeline.engine.fold import Fold
 from pipeline.engine.rows import Rows
 from pipeline.engine.shard import Shard
-from pipeline.engine.snapshot import record_keys, render
 from pipeline.events.records import Records
+from pipeline.kafka.publishing import snapshot_records
 
 SHARDS = 12
 BATCH = 32_768
@@ -42,10 +42,10 @@ def measure(keys: int) -> None:
                 shards[number].merge(block)
         clock.append(time.process_time())
         for part in estimator.split(Rows.join([s.cut().changes[0].updated for s in shards])):
-            packed = BatchBuilder(1 << 30, 0)
-            texts = zip(record_keys("e0", part.keys, 1), render(estimator, part), strict=True)
-            for key, value in texts:
-                packed.append(timestamp=0, key=key.encode(), value=value.encode())
+            for records in snapshot_records(estimator, part, SHARDS).values():
+                packed = BatchBuilder(1 << 30, 0)
+                for key, value, _ in records:
+                    packed.append(timestamp=0, key=key, value=value)
         clock.append(time.process_time())
         rounds.append(np.diff(clock) / [len(lines), len(rows), len(rows)] * 1e6)
     event, delta, snapshot = np.median(rounds, axis=0)

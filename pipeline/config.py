@@ -9,6 +9,7 @@ from pipeline.config_file import read_yaml
 from pipeline.errors import ConfigError
 from pipeline.events.registry import RegistryConfig
 from pipeline.options import Duration, Secret, Section, convert, parse
+from pipeline.tls import TlsConfig
 
 # What Kafka accepts in a topic's name.
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
@@ -45,13 +46,6 @@ class EstimatorConfig(Section, frozen=True):
     surprise: SurpriseConfig | None = None
     start: Literal["earliest", "now"] = "earliest"
     max_keys: Annotated[int, Meta(ge=1)] = 10_000_000
-
-
-class TlsConfig(Section, frozen=True):
-    ca_file: str | None = None
-    cert_file: str | None = None
-    key_file: str | None = None
-    key_password: Secret | None = None
 
 
 class SaslConfig(Section, frozen=True):

@@ -10,10 +10,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from pipeline.errors import ConfigError
+from pipeline.events.conditions import BOUNDS
 
 # Under these options a value may be a name, though not under a bound within them.
 _NAMING = frozenset(("where", "fields", "categories", "control", "pinned"))
-_BOUNDS = frozenset(("below", "at_most", "above", "at_least"))
 
 
 class _Constructor(SafeConstructor):
@@ -64,12 +64,12 @@ def _refuse_padded_names(node: Node, is_name: bool, seen: set[tuple[Node, bool]]
     seen.add((node, is_name))
     if isinstance(node, MappingNode):
         for key, value in node.value:
-            names = (is_name or str(key.value) in _NAMING) and str(key.value) not in _BOUNDS
+            names = (is_name or str(key.value) in _NAMING) and str(key.value) not in BOUNDS
             _refuse_padded_names(value, names, seen)
     elif isinstance(node, SequenceNode):
         for item in node.value:
             _refuse_padded_names(item, is_name, seen)
-    elif is_name and not node.style and re.fullmatch(r"\d+\.\d+0", node.value):
+    elif is_name and node.tag.endswith(":float") and re.fullmatch(r"\d+\.\d+0", node.value):
         choice = f'write "{node.value}" for the name, or {float(node.value)} for the number'
         raise ConstructorError(None, None, f"{node.value} is ambiguous; {choice}", node.start_mark)
 

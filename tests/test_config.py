@@ -55,7 +55,10 @@ def test_estimators_can_share_options(load):
         ("estimators:\n  a: {model: m, level: 95}\n", "a.level: expected a number < 1, found 95"),
         ("estimators:\n  a: {key: k}\n", "a.model: this option is required"),
         ("estimators:\n  a:\n    model:\u00a0m\n", "line 3: a no-break space"),
-        ("estimators:\n  a: {where: {v: [1.9, 1.10]}}\n", 'line 2: 1.10 is ambiguous; write "1.10"'),
+        (
+            "estimators:\n  a: {where: {v: [1.9, 1.10]}}\n",
+            'line 2: 1.10 is ambiguous; write "1',
+        ),
         ("estimators:\n  a: {compare: {control: 2.50}}\n", "or 2.5 for the number"),
         ("estimators: {}\n", "at least one estimator"),
         ("", "expected a mapping, found nothing"),

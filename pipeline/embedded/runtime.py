@@ -167,9 +167,8 @@ class Embedded:
     ) -> tuple[list[bytes], Outcomes, list[bytes | Refusal]]:
         write, outcomes, replies = self._intake.fold(posts, now, clock)
         write.cut = self._unsaved
-        for changes in write.cut.changes if write.cut else ():
-            for rows in changes.refused:
-                outcomes.refuse(changes.estimator, rows)
+        if write.cut:
+            outcomes.add_refused(write.cut)
         self._store.commit(write)
         return write.blocks, outcomes, replies
 

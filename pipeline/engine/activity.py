@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pipeline.arrays import Ints
-from pipeline.engine.estimator import Estimator
-from pipeline.engine.rows import Rows
+from pipeline.engine.shard import Cut
 from pipeline.engine.snapshot import snapshots
 from pipeline.events.records import Envelope, Records
 from pipeline.events.selection import Account
@@ -54,13 +53,16 @@ class Outcomes:
                 )
                 self.set_aside_bytes += len(value) + len(detail)
 
-    def refuse(self, estimator: Estimator, rows: Rows) -> None:
-        """The events are folded by now, so their evidence is set aside in their place."""
-        detail = f"the estimator is full: max_keys is {estimator.config.max_keys}"
-        self.set_aside += [
-            SetAside(estimator.name, "too_many_keys", detail, estimator.topic, snapshot.encode())
-            for snapshot in snapshots(estimator, rows)
-        ]
+    def add_refused(self, cut: Cut) -> None:
+        """Keys past `max_keys`. Their events are folded by now, so evidence stands in for them."""
+        for changes in cut.changes:
+            estimator = changes.estimator
+            detail = f"the estimator is full: max_keys is {estimator.config.max_keys}"
+            self.set_aside += [
+                SetAside(estimator.name, "too_many_keys", detail, estimator.topic, text.encode())
+                for rows in changes.refused
+                for text in snapshots(estimator, rows)
+            ]
 
 
 @dataclass

@@ -19,13 +19,13 @@ from pipeline.events.paths import checked_path
 from pipeline.events.values import Rule, Unreadable, as_flag, as_number, as_text
 from pipeline.options import shown, suggest
 
-_BOUNDS = {
+BOUNDS = {
     "below": operator.lt,
     "at_most": operator.le,
     "above": operator.gt,
     "at_least": operator.ge,
 }
-_TESTS = ("equals", "not", "in", "not_in", *_BOUNDS, "starts_with", "exists")
+_TESTS = ("equals", "not", "in", "not_in", *BOUNDS, "starts_with", "exists")
 _PADDED = re.compile(r"0\d+")
 
 
@@ -70,8 +70,8 @@ def _test(path: str, name: str, wanted: Any, option: str, required: bool) -> Tes
     if name not in _TESTS:
         raise ConfigError(f"{option}.{name}: unknown test; {suggest(name, _TESTS)}")
     try:
-        if name in _BOUNDS:
-            evaluate = partial(_compare, _BOUNDS[name], as_number(wanted))
+        if name in BOUNDS:
+            evaluate = partial(_compare, BOUNDS[name], as_number(wanted))
             return Test(path, evaluate, as_number, numeric=True)
         if name == "starts_with":
             rule = partial(_starts_with, tuple(map(as_text, _listed(wanted))))

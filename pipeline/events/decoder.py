@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.arrays import Ints
 from pipeline.events.documents import Decoded, JsonDecoder, rows_to_decode
-from pipeline.events.framing import FramedDecoder
+from pipeline.events.framed import FramedDecoder
 from pipeline.events.paths import HEADERS, KEY, Shape, in_envelope
 from pipeline.events.records import Records
 from pipeline.events.registry import Registry

@@ -1,7 +1,6 @@
 """A client of a Confluent Schema Registry, whose cache can be read without the network."""
 
 import base64
-import ssl
 from collections.abc import Iterable
 from importlib.util import find_spec
 from time import monotonic
@@ -12,6 +11,7 @@ import msgspec
 
 from pipeline.errors import BayestreamError, ConfigError
 from pipeline.options import Secret, Section
+from pipeline.tls import TlsConfig, tls_context
 
 SchemaId: TypeAlias = int | str  # a number, or a GUID
 
@@ -72,12 +72,8 @@ class Registry:
         self._config = config
         self._schemas: dict[SchemaId, Schema] = {}
         self._unknown: dict[SchemaId, tuple[Schema, float]] = {}
-        try:
-            self._tls = ssl.create_default_context(cafile=config.ca_file)
-            if config.cert_file:
-                self._tls.load_cert_chain(config.cert_file, config.key_file)
-        except OSError as error:
-            raise ConfigError(f"registry: cannot load the TLS files: {error}") from None
+        files = TlsConfig(config.ca_file, config.cert_file, config.key_file)
+        self._tls = tls_context(files, "registry")
 
     def cached(self, schema_id: SchemaId) -> Schema | None:
         if schema := self._schemas.get(schema_id):

@@ -82,19 +82,23 @@ def as_key(value: object) -> str:
 
 
 def choice_of(choices: Sequence[str]) -> Rule:
-    """A rule that gives a value's index. Letter case counts only where it tells choices apart."""
+    """A rule that gives a value's index. Case and a last `.0` count only to tell choices apart."""
     exact = {as_text(choice): index for index, choice in enumerate(choices)}
-    folded = {choice.casefold(): index for choice, index in exact.items()}
+    folded = {_loosely(choice): index for choice, index in exact.items()}
     loose = folded if len(folded) == len(exact) else {}
     expected = f"one of {', '.join(choices)}"
 
     def as_choice(value: object) -> float:
         with suppress(Unreadable, KeyError):
             text = as_text(value)
-            return exact[text] if text in exact else loose[text.strip().casefold()]
+            return exact[text] if text in exact else loose[_loosely(text)]
         raise Unreadable(expected)
 
     return as_choice
+
+
+def _loosely(text: str) -> str:
+    return re.sub(r"\A(-?\d+)\.0+\Z", r"\1", text.strip().casefold())
 
 
 def printable(text: str) -> str:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pipeline.arrays import Ints, Mask
 from pipeline.errors import StateError
-from pipeline.kafka.framing import HEADER_BYTES, batch_bounds
+from pipeline.kafka.record_format import HEADER_BYTES, batch_bounds
 
 _HEADER = np.dtype(
     [
@@ -31,6 +31,7 @@ _HEADER = np.dtype(
         ("count", ">i4"),
     ]
 )
+_WHOLE_HEADER = np.dtype((np.void, HEADER_BYTES))  # NumPy copies the other a field at a time
 _MAGIC_AT = 16
 _CHECKED_FROM = 21
 _TRANSACTIONAL = 0x10
@@ -84,7 +85,8 @@ class Piece:
             raise RuntimeError(f"{place}: the state ends at {position}, not at {self.start}")
 
     def only(self, batches: slice | Mask) -> "Piece":
-        return replace(self, headers=self.headers[batches], spans=self.spans[batches])
+        headers = self.headers.view(_WHOLE_HEADER)[batches].view(_HEADER)
+        return replace(self, headers=headers, spans=self.spans[batches])
 
 
 def parse_piece(
@@ -97,8 +99,8 @@ def parse_piece(
         return Piece(partition, start, start, math.nan, b"", _NO_HEADERS, _NO_SPANS)
     bounds = batch_bounds(np.frombuffer(data, np.uint8))
     starts, ends = bounds[:-1], bounds[1:]
-    header_at = np.ndarray((len(data) - HEADER_BYTES + 1,), _HEADER, data, 0, (1,))
-    headers = header_at[starts]
+    header_at = np.ndarray((len(data) - HEADER_BYTES + 1,), _WHOLE_HEADER, data, 0, (1,))
+    headers = header_at[starts].view(_HEADER)
     checked = map(slice, (starts + _CHECKED_FROM).tolist(), ends.tolist())
     checksums = map(google_crc32c.value, map(data.__getitem__, checked))
     if list(checksums) != headers["crc"].tolist():
@@ -108,7 +110,7 @@ def parse_piece(
     end = int(last.max(initial=start - 1)) + 1
     wanted = (headers["attributes"] & _CONTROL == 0) & ~_is_aborted(headers, aborted)
     spans = np.column_stack([starts + HEADER_BYTES, ends])
-    return Piece(partition, start, end, math.nan, data, headers[wanted], spans[wanted])
+    return Piece(partition, start, end, math.nan, data, headers, spans).only(wanted)
 
 
 def in_groups(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:

@@ -1,8 +1,9 @@
 """Writes snapshots and rejected records into the open transaction."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, repeat
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from pipeline.arrays import indexes_by_value
 from pipeline.engine.activity import SetAside
 from pipeline.engine.estimator import Estimator
 from pipeline.engine.rows import Rows
+from pipeline.engine.shard import Cut
 from pipeline.engine.snapshot import record_keys, render
 from pipeline.events.records import Envelope
 from pipeline.kafka.topics import MAX_RECORD_BYTES, Topics
@@ -18,23 +20,46 @@ from pipeline.kafka.writer import Record, Writer
 _LABELS = ("reason", "detail", "estimator", "topic", "partition", "offset")
 _SOURCE_HEADER = "source."
 _ROOM_FOR_LABELS = 64 << 10
+_PARTS_AHEAD = 2  # quantiles and JSON release the interpreter, so they can use another core
 
 
-async def publish_snapshots(
-    writer: Writer, topics: Topics, estimator: Estimator, rows: Rows, shard_count: int
+async def publish(
+    writer: Writer, topics: Topics, cuts: Mapping[int, Cut], shard_count: int
 ) -> None:
-    def records_by_shard(part: Rows) -> list[tuple[int, Iterable[Record]]]:
-        keys = record_keys(estimator.name, part.keys, len(estimator.key))
-        values = render(estimator, part)
-        return [
-            (shard, zip(_as_bytes(keys[at]), _as_bytes(values[at]), repeat([])))
-            for shard, at in indexes_by_value(estimator.shards_of(part.keys, shard_count))
-        ]
+    updated: defaultdict[Estimator, list[Rows]] = defaultdict(list)
+    for number, cut in cuts.items():
+        for changes in cut.changes:
+            estimator = changes.estimator
+            gone = tombstones(estimator.name, changes.removed, len(estimator.key))
+            await writer.write(topics.partition("posteriors", number), gone)
+            if len(changes.updated):
+                updated[estimator].append(changes.updated)
 
-    for part in estimator.split(rows):
-        # In a thread, so that a costly report holds up neither folding nor HTTP.
-        for shard, records in await asyncio.to_thread(records_by_shard, part):
-            await writer.write(topics.partition("posteriors", shard), records)
+    # In threads, so that a costly report holds up neither folding nor HTTP.
+    loop = asyncio.get_running_loop()
+    renderings = (
+        loop.run_in_executor(None, snapshot_records, estimator, part, shard_count)
+        for estimator, rows in updated.items()
+        for part in estimator.split(Rows.join(rows))
+    )
+    ahead = deque(islice(renderings, _PARTS_AHEAD))
+    while ahead:
+        rendered = await ahead.popleft()
+        ahead.extend(islice(renderings, 1))
+        for number, records in rendered.items():
+            await writer.write(topics.partition("posteriors", number), records)
+
+
+def snapshot_records(
+    estimator: Estimator, part: Rows, shard_count: int
+) -> dict[int, Iterable[Record]]:
+    """By shard, for one part from `Estimator.split`."""
+    keys = record_keys(estimator.name, part.keys, len(estimator.key))
+    values = render(estimator, part)
+    return {
+        number: zip(_as_bytes(keys[at]), _as_bytes(values[at]), repeat([]))
+        for number, at in indexes_by_value(estimator.shards_of(part.keys, shard_count))
+    }
 
 
 def tombstones(name: str, keys: list[str], field_count: int) -> Iterator[Record]:

@@ -1,13 +1,13 @@
 """Turns the `kafka` section into aiokafka's connection settings."""
 
-import ssl
 from typing import Any
 
 from aiokafka.abc import AbstractTokenProvider
 
-from pipeline.config import KafkaConfig, SaslConfig, TlsConfig
+from pipeline.config import KafkaConfig, SaslConfig
 from pipeline.errors import ConfigError
 from pipeline.options import Secret
+from pipeline.tls import TlsConfig, tls_context
 
 
 class _Token(AbstractTokenProvider):  # type: ignore[misc]
@@ -28,28 +28,10 @@ def connection_settings(config: KafkaConfig) -> dict[str, Any]:
         "security_protocol": ("SASL_" if config.sasl else "") + ("SSL" if tls else "PLAINTEXT"),
     }
     if tls:
-        settings["ssl_context"] = _tls_context(TlsConfig() if tls is True else tls)
+        settings["ssl_context"] = tls_context(TlsConfig() if tls is True else tls, "kafka.tls")
     if config.sasl:
         settings |= {"sasl_mechanism": config.sasl.mechanism, **_credentials(config.sasl)}
     return settings
-
-
-def _tls_context(config: TlsConfig) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=config.ca_file)
-    except OSError as error:
-        raise ConfigError(f"kafka.tls.ca_file: cannot load {config.ca_file}: {error}") from None
-    if config.key_file and not config.cert_file:
-        raise ConfigError("kafka.tls.cert_file: this option is required with key_file")
-    if config.cert_file:
-        password = config.key_password.reveal() if config.key_password else ""
-        try:
-            context.load_cert_chain(config.cert_file, config.key_file, password)
-        except OSError as error:
-            raise ConfigError(
-                f"kafka.tls.cert_file: cannot load {config.cert_file} with its key: {error}"
-            ) from None
-    return context
 
 
 def _credentials(config: SaslConfig) -> dict[str, Any]:

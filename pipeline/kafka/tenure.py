@@ -5,7 +5,6 @@ starts from what the brokers hold.
 """
 
 import logging
-from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from aiokafka.errors import StaleMetadata
 
 from pipeline.engine.activity import Outcomes
 from pipeline.engine.estimator import Estimator
-from pipeline.engine.rows import Rows
 from pipeline.errors import StateError
 from pipeline.events.registry import Registry
 from pipeline.kafka import publishing, starts
@@ -54,10 +52,8 @@ class Tenure:
         # 1. Cut between batches. The agents go on at once, into the next commit.
         folded = self.folding.cut(self.shard_count)
         merged = self.merging.cut()
-        changes = [change for shard in merged.values() for change in shard.cut.changes]
-        for change in changes:
-            for rows in change.refused:
-                folded.outcomes.refuse(change.estimator, rows)
+        for shard in merged.values():
+            folded.outcomes.add_refused(shard.cut)
         offsets = folded.positions | {
             topics.partition("deltas", number): shard.position for number, shard in merged.items()
         }
@@ -77,7 +73,8 @@ class Tenure:
             await writer.write(topics.partition("rejected"), rejected)
 
             # 5. The merge agent's output.
-            await self._publish(merged)
+            cuts = {number: shard.cut for number, shard in merged.items()}
+            await publishing.publish(writer, topics, cuts, self.shard_count)
             for partition, records in extra_records.items():
                 await writer.write(partition, records)
 
@@ -111,20 +108,6 @@ class Tenure:
                 await self.writer.write_values(partitions[number], shard.cut.base or [b""])
         taken = await self.writer.confirm()
         return {number: taken[partition] for number, partition in partitions.items()}
-
-    async def _publish(self, merged: Mapping[int, Merged]) -> None:
-        updated: defaultdict[Estimator, list[Rows]] = defaultdict(list)
-        for number, shard in merged.items():
-            for change in shard.cut.changes:
-                estimator = change.estimator
-                gone = publishing.tombstones(estimator.name, change.removed, len(estimator.key))
-                await self.writer.write(self.topics.partition("posteriors", number), gone)
-                if len(change.updated):
-                    updated[estimator].append(change.updated)
-        for estimator, parts in updated.items():
-            await publishing.publish_snapshots(
-                self.writer, self.topics, estimator, Rows.join(parts), self.shard_count
-            )
 
     async def _trim(self, bases: Mapping[int, range], merged: Mapping[int, Merged]) -> None:
         before = {}

@@ -10,7 +10,7 @@ from aiokafka.record.util import decode_varint
 from pipeline.arrays import Ints
 from pipeline.errors import StateError
 from pipeline.events.records import Envelope, Records
-from pipeline.kafka import framing
+from pipeline.kafka import record_format as layout
 from pipeline.kafka.pieces import Piece, name_of
 
 _CODEC_BITS = 0x07
@@ -32,7 +32,7 @@ class Unpacked(NamedTuple):
 def unpack(pieces: Sequence[Piece], floors: Mapping[TopicPartition, int] = {}) -> Unpacked:
     """Records before a piece's start, or before their partition's floor, are left out."""
     chunks: list[bytes | memoryview] = []
-    tables = [np.zeros((0, framing.PARTITION + 1), np.int64)]
+    tables = [np.zeros((0, layout.PARTITION + 1), np.int64)]
     filled = 0
     for piece in pieces:
         if len(piece.headers):
@@ -44,21 +44,21 @@ def unpack(pieces: Sequence[Piece], floors: Mapping[TopicPartition, int] = {}) -
     data = chunks[0] if len(chunks) == 1 else b"".join(chunks)
     batches = np.concatenate(tables)
     try:
-        lines, table, times = framing.gather_values(np.frombuffer(data, np.uint8), batches)
+        lines, table, times = layout.gather_values(np.frombuffer(data, np.uint8), batches)
     except ValueError as error:
         places = ", ".join(f"{name_of(piece.partition)} from {piece.start}" for piece in pieces)
         raise StateError(f"the broker's log is damaged ({places}): {error}") from None
     records = Records(
         lines.data,
-        table[framing.VALUE_START],
-        table[framing.VALUE_END],
+        table[layout.VALUE_START],
+        table[layout.VALUE_END],
         # Numba's cache gives arrays a copy of the dtype, which `ufunc.at` takes for a slow one.
         times.view(np.float64),
-        table[framing.OFFSET],
-        lambda row: _envelope(data, int(table[framing.KEY_AT, row])),
-        table[framing.HEADER_COUNT] > 0,
+        table[layout.OFFSET],
+        lambda row: _envelope(data, int(table[layout.KEY_AT, row])),
+        table[layout.HEADER_COUNT] > 0,
     )
-    return Unpacked(records, batches[:, framing.PARTITION][table[framing.BATCH]])
+    return Unpacked(records, batches[:, layout.PARTITION][table[layout.BATCH]])
 
 
 def keyed_values(piece: Piece) -> Iterator[tuple[bytes | None, bytes]]:
@@ -83,14 +83,14 @@ def _decompressed(piece: Piece) -> tuple[bytes | memoryview, Ints]:
 def _describe(piece: Piece, spans: Ints, floor: int) -> Ints:
     headers = piece.headers
     has_own_times = headers["attributes"] & _LOG_APPEND_TIME == 0
-    table = np.empty((len(headers), framing.PARTITION + 1), np.int64)
-    table[:, framing.START : framing.END + 1] = spans
-    table[:, framing.COUNT] = headers["count"]
-    table[:, framing.BASE_OFFSET] = headers["base_offset"]
-    table[:, framing.FLOOR] = floor
-    table[:, framing.BASE_TIME] = np.where(has_own_times, headers["base_time"], headers["max_time"])
-    table[:, framing.HAS_OWN_TIMES] = has_own_times
-    table[:, framing.PARTITION] = piece.partition.partition
+    table = np.empty((len(headers), layout.PARTITION + 1), np.int64)
+    table[:, layout.START : layout.END + 1] = spans
+    table[:, layout.COUNT] = headers["count"]
+    table[:, layout.BASE_OFFSET] = headers["base_offset"]
+    table[:, layout.FLOOR] = floor
+    table[:, layout.BASE_TIME] = np.where(has_own_times, headers["base_time"], headers["max_time"])
+    table[:, layout.HAS_OWN_TIMES] = has_own_times
+    table[:, layout.PARTITION] = piece.partition.partition
     return table
 
 

@@ -5,18 +5,18 @@ from aiohttp import web
 
 from pipeline.engine.estimator import Estimator
 from pipeline.options import suggest
-from pipeline.web.cluster import Cluster
 from pipeline.web.following import Follower, owns_everything
-from pipeline.web.pages import moving
+from pipeline.web.listing import moving
+from pipeline.web.peers import Peers
 from pipeline.web.query import Query, parse_query, sorts_of
 from pipeline.web.replies import Refusal, json_reply, lines_reply
 from pipeline.web.service import Service
 
 
 class Reading:
-    def __init__(self, service: Service, cluster: Cluster) -> None:
+    def __init__(self, service: Service, peers: Peers) -> None:
         self._service = service
-        self._cluster = cluster
+        self._peers = peers
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -31,7 +31,7 @@ class Reading:
         return json_reply({"estimators": list(map(_describe, self._service.estimators.values()))})
 
     async def _posteriors(self, request: web.Request) -> web.Response:
-        page = await self._cluster.page(self._query(request))
+        page = await self._peers.page(self._query(request))
         has_more = page.entries and page.remaining > len(page.entries)
         return json_reply(
             {
@@ -45,7 +45,7 @@ class Reading:
         query = self._query(request)
         if query.only_key() is None:
             raise Refusal(400, "expected one value for each field of the key")
-        page = await self._cluster.page(msgspec.structs.replace(query, with_curves=True))
+        page = await self._peers.page(msgspec.structs.replace(query, with_curves=True))
         if not page.entries:
             raise Refusal(404, f"{query.estimator} has no such key")
         return json_reply({"snapshot": page.entries[0].snapshot, "curves": page.entries[0].curves})
@@ -64,7 +64,7 @@ class Reading:
         return reply
 
     async def _status(self, _request: web.Request) -> web.Response:
-        return json_reply({"workers": await self._cluster.statuses()})
+        return json_reply({"workers": await self._peers.statuses()})
 
     def _query(self, request: web.Request) -> Query:
         return parse_query(self._estimator(request.match_info["name"]), request.query.items())

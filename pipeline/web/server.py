@@ -10,10 +10,10 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from pipeline.config import WebConfig
-from pipeline.web.cluster import Cluster
 from pipeline.web.guard import Guard
 from pipeline.web.listener import Listener
 from pipeline.web.metrics import Metrics
+from pipeline.web.peers import Peers
 from pipeline.web.posting import Posting
 from pipeline.web.reading import Reading
 from pipeline.web.service import Service
@@ -28,15 +28,15 @@ log = logging.getLogger(__name__)
 async def serving(service: Service, config: WebConfig, listener: Listener) -> AsyncIterator[None]:
     log.addFilter(_is_our_fault)
     async with aiohttp.ClientSession(timeout=_PEER_TIMEOUT) as session:
-        cluster = Cluster(service, listener.advertised_url, config.token, session)
+        peers = Peers(service, listener.advertised_url, config.token, session)
         app = web.Application()
         Guard(config).install(app)
         app.add_routes(
             [
                 *_health_routes(service),
-                *Reading(service, cluster).routes(),
+                *Reading(service, peers).routes(),
                 *Posting(service).routes(),
-                *cluster.routes(),
+                *peers.routes(),
                 web.get("/metrics", Metrics(service, config).scrape),
                 web.get("/", _page),
                 web.static("/static", _STATIC),

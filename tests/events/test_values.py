@@ -152,3 +152,11 @@ def test_keys_agree_with_the_rule_in_any_mixture(seed):
     ]
     numbered = [row | {"x": index} for index, row in enumerate(rows)]
     assert events(read(numbered, key=list(fields), x="x")) == sorted(expected)
+
+
+@pytest.mark.parametrize("choices", [("3.5", "4.0"), ("3.5", "4")])
+def test_a_category_that_is_a_whole_number(choices):
+    rule = choice_of(choices)
+    assert [rule(value) for value in (4, 4.0, "4", "4.0", 3.5)] == [1, 1, 1, 1, 0]
+    with pytest.raises(Unreadable):
+        rule("3.50")

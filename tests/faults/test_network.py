@@ -1,9 +1,15 @@
+import os
+import signal
 import time
 from contextlib import ExitStack, suppress
 
 import pytest
 from confluent_kafka import KafkaException
 
+from pipeline.config import KafkaConfig
+from pipeline.errors import BayestreamError
+from pipeline.events.records import Records
+from pipeline.kafka import sending
 from pipeline.kafka.dev_broker import DevBroker, free_port
 from tests.faults.proxy import FAULTS
 from tests.kafka.scenario import QUICK_BROKER, Scenario
@@ -16,6 +22,20 @@ def wait_for_progress(scenario, timeout=90):
 
     produced = sum(evidence["events"] for evidence in list(scenario.expected.values()))
     wait_until(lambda: total() > produced, timeout)
+
+
+async def test_sending_gives_up_on_a_silent_broker(proxied, monkeypatch):
+    scenario, _, broker = proxied
+    monkeypatch.setattr(sending, "_PATIENCE_SECONDS", 2)
+    async with sending.Sender(KafkaConfig(broker.address)) as sender:
+        await sender.send(scenario.topic, Records.from_lines(b"{}"))
+        broker.process.send_signal(signal.SIGSTOP)
+        os.waitpid(broker.process.pid, os.WUNTRACED)
+        try:
+            with pytest.raises(BayestreamError, match="the last 2 rows may have arrived in part"):
+                await sender.send(scenario.topic, Records.from_lines(b"{}\n{}"))
+        finally:
+            broker.process.send_signal(signal.SIGCONT)
 
 
 def test_lost_delayed_and_refused_requests(proxied):

@@ -12,7 +12,7 @@ from aiokafka import AIOKafkaProducer
 
 from pipeline.cli import main
 from pipeline.engine import activity, shard
-from pipeline.kafka import claims, merging, tenure, worker, writer
+from pipeline.kafka import claims, holder, merging, tenure, writer
 from pipeline.kafka.hooks import batch_app
 
 
@@ -85,7 +85,7 @@ def fail(*_arguments):
 if __name__ == "__main__":
     batch_app._SESSION_TIMEOUT_MS = 3_000
     batch_app._NEW_PARTITIONS_SEEN_WITHIN_MS = 1_000
-    worker._STALL_SECONDS = 4
+    holder._STALL_SECONDS = 4
     shard._NEGLIGIBLE_COST = 1_500  # a new base every few commits
     if crash_at := os.environ.get("CRASH_AT"):
         step, passes = crash_at.split(":")

@@ -10,7 +10,7 @@ import msgspec
 from aiohttp import web
 
 from pipeline.options import Secret
-from pipeline.web.pages import Page, Pages, moving
+from pipeline.web.listing import Page, Pages, moving
 from pipeline.web.query import MAX_LIMIT, Query
 from pipeline.web.replies import Refusal, json_reply
 from pipeline.web.service import Service
@@ -27,7 +27,7 @@ class _Share(msgspec.Struct):
     shards: list[int]
 
 
-class Cluster:
+class Peers:
     def __init__(
         self, service: Service, own_url: str, token: Secret | None, session: aiohttp.ClientSession
     ) -> None:
