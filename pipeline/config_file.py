@@ -12,6 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from pipeline.errors import ConfigError
 from pipeline.events.conditions import BOUNDS
 
+_FLOAT = "tag:yaml.org,2002:float"
 # Under these options a value may be a name, though not under a bound within them.
 _NAMING = frozenset(("where", "fields", "categories", "control", "pinned"))
 
@@ -69,7 +70,7 @@ def _refuse_padded_names(node: Node, is_name: bool, seen: set[tuple[Node, bool]]
     elif isinstance(node, SequenceNode):
         for item in node.value:
             _refuse_padded_names(item, is_name, seen)
-    elif is_name and node.tag.endswith(":float") and re.fullmatch(r"\d+\.\d+0", node.value):
+    elif is_name and node.tag == _FLOAT and re.fullmatch(r"\d+\.\d+0", node.value):
         choice = f'write "{node.value}" for the name, or {float(node.value)} for the number'
         raise ConstructorError(None, None, f"{node.value} is ambiguous; {choice}", node.start_mark)
 

@@ -16,7 +16,7 @@ from pipeline.events.selection import Rejection
 _NOT_DECODED = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 _EXCERPT_BYTES = 50  # on each side of a fault
 # A run that fails is tried again in runs of this length, and those around their fault.
-_SHORT_RUN = 48
+_SHORT_RUN = 32
 _FAULT_AT = re.compile(r"\(byte (\d+)\)\Z")
 
 
