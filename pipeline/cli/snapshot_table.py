@@ -8,7 +8,6 @@ from typing import Any
 from msgspec.json import decode
 from rich.cells import cell_len
 
-from pipeline.cli.output import flattened
 from pipeline.events.values import printable
 
 _LEFT_OUT = ("schema", "estimator", "key", "model", "time", "posterior", "mle")
@@ -64,6 +63,15 @@ def number(value: object, digits: int = _DIGITS) -> str:
     if abs(value) < 1e15 and (value == int(value) or abs(value) >= 10 ** (digits - 1)):
         return f"{value:,.0f}"
     return f"{value:#,.{digits}g}"
+
+
+def flattened(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each leaf with its dotted path."""
+    for name, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        if isinstance(value, dict | list):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
 
 
 def _rows(snapshot: dict[str, Any]) -> Iterator[Row]:

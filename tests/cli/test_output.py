@@ -104,6 +104,17 @@ def test_csv_has_every_number_in_full_under_one_header(printed):
     assert (second["key.site"], second["mean"], second["time"]) == ('a,"b"\n', "-1.5", "")
 
 
+def test_csv_of_any_shape(printed):
+    shapes = [
+        {"key": {}, "pmf": [0.1 + 0.2, 5e-324], "flag": True, "sd": None},
+        {"estimator": "other", "key": {"^a.*$": "007", "*": ""}, "pmf": [], "sd": 1e300},
+    ]
+    first, second = csv.DictReader(io.StringIO(printed("csv", *shapes)))
+    assert [float(first["pmf.0"]), float(first["pmf.1"])] == shapes[0]["pmf"]
+    assert (first["flag"], first["sd"], first["key.*"]) == ("true", "", "")
+    assert (second["key.^a.*$"], second["pmf.0"], float(second["sd"])) == ("007", "", 1e300)
+
+
 @pytest.mark.parametrize("key", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"])
 def test_a_key_is_no_formula_in_a_spreadsheet(printed, key):
     text = printed("csv", {"key": {"id": key}}, {"key": {"id": "-5"}})

@@ -10,7 +10,7 @@ from confluent_kafka.schema_registry import SchemaRegistryClient, topic_subject_
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
-from pipeline.cli.output import flattened
+from pipeline.cli.snapshot_table import flattened
 from tests.events.mock_registry import MockRegistry
 from tests.kafka.scenario import estimator
 from tests.support import wait_until
