@@ -16,6 +16,7 @@ from pipeline.cli.serving import serve, stop_on_signals
 from pipeline.config import Config, KafkaConfig, load_config
 from pipeline.demo.traffic import Sink, Traffic
 from pipeline.demo.view import watch
+from pipeline.engine.estimator import build_estimators
 from pipeline.web.client import Remote
 
 
@@ -41,6 +42,7 @@ def demonstrate(with_kafka: bool, port: int | None) -> None:
             broker = stack.enter_context(DevBroker(folder))
             click.echo(f"Kafka is at {broker.address}", err=True)
             config = replace(config, kafka=replace(config.kafka, brokers=broker.address))
+            asyncio.run(_create_sources(config))
         asyncio.run(_serve_and_play(config, folder))
 
 
@@ -54,6 +56,15 @@ async def send_traffic(brokers: str) -> None:
 
     with stop_on_signals() as stop:
         await _until_one_ends(play(), stop.wait())
+
+
+async def _create_sources(config: Config) -> None:
+    """A worker that started before its topics would warn of each."""
+    from pipeline.kafka.sending import Sender
+
+    async with Sender(config.kafka) as sender:
+        for estimator in build_estimators(config).values():
+            await sender.ensure_topic(estimator.topic)
 
 
 async def _serve_and_play(config: Config, folder: Path) -> None:

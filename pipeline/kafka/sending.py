@@ -38,13 +38,16 @@ class Sender:
     async def __aexit__(self, *error: Any) -> None:
         await self._stack.__aexit__(*error)
 
-    async def send(self, topic: str, records: Records) -> None:
-        """Returns once the brokers have the records. Blank ones are left out."""
+    async def ensure_topic(self, topic: str) -> None:
         if topic not in self._turns:
             found = await self.cluster.topics([topic]) or await create_topics(
                 self.cluster, {topic: {}}, {topic: _NEW_TOPIC_PARTITIONS}
             )
             self._turns[topic] = itertools.cycle(found[topic].partitions)
+
+    async def send(self, topic: str, records: Records) -> None:
+        """Returns once the brokers have the records. Blank ones are left out."""
+        await self.ensure_topic(topic)
         values = records.values(np.flatnonzero(records.ends > records.starts))
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):

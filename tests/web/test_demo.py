@@ -41,6 +41,7 @@ def test_the_demo_shows_estimates_and_leaves_nothing_behind(tmp_path, options):
         try:
             demo.expect(r"USA control +12\.6% +[\d.]+% +[\d.]+% to", timeout=120)
             assert list(tmp_path.iterdir())
+            assert "does not exist" not in demo.log
         finally:
             assert demo.stop(signal.SIGINT) == 0
     assert "Traceback" not in demo.log
