@@ -66,13 +66,13 @@ def share_surprise(
 def mean_surprise(counts: Floats, sums: Floats, unit: Function) -> dict[str, Tree]:
     """Student's t on the windows' means, so their whole spread is allowed for."""
     means, is_used = sums / counts, counts[:-1] > 0
-    history = is_used.sum(axis=0)
+    history: Floats = is_used.sum(axis=0, dtype=np.float64)
     centre = np.sum(means[:-1], axis=0, where=is_used) / history
     variance = np.sum((means[:-1] - centre) ** 2, axis=0, where=is_used) / (history - 1)
     # A window that is still filling has a noisier mean than the usual one.
     thinness = np.maximum(history / np.sum(1 / counts[:-1], axis=0, where=is_used) / counts[-1], 1)
     scale = np.sqrt(variance * (thinness + 1 / history))
-    p = 2 * Student(history - 1.0, 0.0, scale).sf(np.abs(means[-1] - centre))
+    p = 2 * Student(history - 1, 0.0, scale).sf(np.abs(means[-1] - centre))
     p = np.where(history >= _LEAST_HISTORY, p, np.nan)
     return _answer(p, unit(means[-1]), unit(centre), np.full_like(p, np.nan))
 

@@ -78,7 +78,7 @@ def test_a_bad_element_of_an_array_is_named_by_its_line(tmp_path):
     [
         ("a.json", b'[\n{"x": 1},\n{"x" 2}\n]', r'a.json, line 3: .*{"x" 2}'),
         ("a.json", b'[\n{"x": 1},\n', "a.json, line 2: .*truncated"),
-        ("a.json", b"[" * 100_000, "levels of nesting"),
+        ("a.json", b"[" * 1_000_000, "levels of nesting"),
         ("a.gz", gzip.compress(LINES.encode())[:-9], "a.gz: damaged or cut short"),
         ("a.parquet", b"PAR1\x15 and no more", "a.parquet: cannot be read as Parquet"),
     ],

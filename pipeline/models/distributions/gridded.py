@@ -44,7 +44,8 @@ class Span:
         reach = np.log(width / np.maximum(np.spacing(np.abs(ends)), 1e-290 * max(width, 1)))
         fixed = np.repeat(_LANDMARKS[:, None], hints.shape[1], axis=1)
         edges = np.vstack([fixed, np.nan_to_num(self.place(hints))])
-        return np.sort(np.clip(edges, -reach[0], reach[1]), axis=0)
+        within: Floats = np.clip(edges, -reach[0], reach[1])
+        return np.sort(within, axis=0)
 
 
 class Gridded(Weighted):
