@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 import mpmath
@@ -87,6 +87,14 @@ class Api:
         return [sample for sample in samples_of(await self.get("/metrics")) if sample.name == name]
 
 
+async def _until_ready(api):
+    while True:
+        with suppress(aiohttp.ClientError):
+            if (await api.ask("GET", "/readyz"))[0] == 200:
+                return
+        await asyncio.sleep(0.01)
+
+
 @asynccontextmanager
 async def running(folder, estimators=COIN, **web):
     config = parse(Config, {"estimators": estimators, "web": {"port": 0, **web}}, "")
@@ -98,11 +106,13 @@ async def running(folder, estimators=COIN, **web):
             service.result()
         async with aiohttp.ClientSession() as session:
             api = Api(address.result(), session)
-            try:
-                while (await api.ask("GET", "/readyz"))[0] != 200:
-                    await asyncio.sleep(0.01)
-            except aiohttp.ClientError:
-                await service
+            # A service that fails may leave a probe unanswered, since no process exit closes it.
+            ready = asyncio.create_task(_until_ready(api))
+            await asyncio.wait([ready, service], return_when=asyncio.FIRST_COMPLETED)
+            if service.done():
+                ready.cancel()
+                service.result()
+            await ready
             yield api
     finally:
         stop.set()
