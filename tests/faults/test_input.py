@@ -44,6 +44,7 @@ def test_an_open_transaction_counts_only_once_it_commits(scenario):
     scenario.assert_exact()
 
 
+@pytest.mark.faults
 def test_group_offsets_are_kept_for_lag_tools_but_never_trusted(scenario):
     scenario.create_topic(2)
     scenario.produce(700, partition=0)

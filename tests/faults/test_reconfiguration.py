@@ -6,6 +6,7 @@ from tests.kafka.scenario import estimator
 from tests.support import wait_until
 
 
+@pytest.mark.faults
 def test_a_new_prior_and_level_apply_without_a_replay(scenario):
     scenario.create_topic()
     scenario.produce(1_000)
@@ -57,6 +58,7 @@ def test_a_new_estimator_can_start_from_now(scenario):
     scenario.assert_exact()
 
 
+@pytest.mark.faults
 def test_a_new_meaning_is_refused_until_a_reset(scenario):
     scenario.create_topic()
     scenario.produce(1_000)
