@@ -9,6 +9,7 @@ from pipeline.kafka.dev_broker import DevBroker, free_port
 from tests.kafka.scenario import QUICK_BROKER
 
 PRODUCE, END_TRANSACTION = 0, 26
+CORRUPT_MESSAGE = struct.pack(">hq", 2, -1)  # a partition's error code, and no offset
 FAULTS = {
     "lose-commit-request": END_TRANSACTION,
     "lose-commit-answer": END_TRANSACTION,
@@ -61,7 +62,8 @@ class Proxy:
                 fault = None
                 if FAULTS.get(self._fault) == api:
                     fault, self._fault = self._fault, None
-                    self.struck.set()
+                    if fault != "damage-batch":
+                        self.struck.set()
                 if fault == "delay-commit-request":
                     self._delayed = request
                 if fault in ("lose-commit-request", "delay-commit-request"):
@@ -70,11 +72,20 @@ class Proxy:
                     request = request[:-1] + bytes([request[-1] ^ 0xFF])
                 up.sendall(request)
                 answer = _frame(up)
+                if fault == "damage-batch":
+                    self._note_refusal(answer)
                 if fault in ("lose-commit-answer", "lose-produce-answer") or not answer:
                     return
                 if api == PRODUCE and b".deltas" in request:
                     self._deliver_delayed()
                 client.sendall(answer)
+
+    def _note_refusal(self, answer):
+        """After any other answer the client may send the batch again, whole."""
+        if CORRUPT_MESSAGE in answer:
+            self.struck.set()
+        else:
+            self._fault = "damage-batch"
 
     def _deliver_delayed(self):
         """In the middle of a later transaction, where it would commit deltas with no checkpoint."""

@@ -52,7 +52,7 @@ def test_lost_delayed_and_refused_requests(proxied):
     assert worker.is_running
     # A commit whose request went astray, or one with a refused batch, must end its tenure.
     assert worker.log.count("a lost commit request could still arrive") == 3
-    assert "CorruptRecordException" in worker.log
+    wait_until(lambda: "CorruptRecordException" in worker.log, 30)
 
 
 @pytest.mark.faults
